@@ -1,0 +1,1 @@
+"""The sources of the visitor's app, installed as `cippus_app`."""

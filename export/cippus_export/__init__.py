@@ -1,0 +1,1 @@
+"""What runs on a workstation: catalogues, training, conversion, and building packs."""

@@ -1,0 +1,1 @@
+"""Presets and model cards, installed as `cippus_models`."""

@@ -1,0 +1,35 @@
+"""Array types, unit vectors and binary codes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
+Indices = NDArray[np.intp]
+Points = NDArray[np.complex64]  # x + iy, in units of the photo's side: the square root of its area
+
+_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32) * 2 - 1
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("...d,...d->...", vectors, vectors))
+    return np.asarray(vectors / np.maximum(lengths, 1e-12)[..., None])
+
+
+def to_code(vectors: Floats) -> Bytes:
+    return np.packbits(vectors > 0, axis=-1)
+
+
+def from_code(codes: Bytes) -> Floats:
+    """Unit vectors with the codes' signs: (n, bytes) to (n, 8 * bytes)."""
+    bits = 8 * codes.shape[1]
+    return (_SIGNS * np.float32(bits**-0.5)).take(codes, axis=0).reshape(len(codes), bits)
+
+
+def best(scores: Array, count: int) -> Indices:
+    """Indices of the highest scores, best first."""
+    top = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
+    return top[np.lexsort((top, -scores[top]))]

@@ -1,0 +1,47 @@
+"""The `cippus` command. Each module beside this one parses and prints for its own commands."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from cippus.errors import CippusError, cause, missing_extra
+from cippus.text import printable
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+MODULES = ("build", "recognize", "evaluate", "info")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="cippus", description="Offline visual recognition for heritage collections."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in MODULES:
+        importlib.import_module(f"cippus.cli.{name}").register(commands)
+    options = parser.parse_args(arguments)
+    return reporting_errors(lambda: options.run(options))
+
+
+def reporting_errors(command: Callable[[], int | None]) -> int:
+    """The command's exit status. What users can cause ends in one line, not a traceback."""
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    logging.getLogger("cippus").setLevel(logging.INFO)
+    try:
+        return command() or 0
+    except CippusError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        message = missing_extra("export", error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        message = f"{error.filename}: {cause(error)}" if error.filename else cause(error)
+    except KeyboardInterrupt:
+        return 130
+    print(f"cippus: {printable(message)}", file=sys.stderr)
+    return 1

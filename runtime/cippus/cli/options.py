@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from cippus.engines import ENGINE_HELP
+from cippus.errors import CippusError
+from cippus.location import Position, checked_position
+from cippus.recognizer import Recognizer
+
+
+def add_recognizer_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("pack", type=Path)
+    parser.add_argument("--threads", type=positive, default=1, metavar="N")
+    parser.add_argument("--engine", default="auto", metavar="NAME", help=ENGINE_HELP)
+    parser.add_argument("--precision", choices=("int8", "float"))
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def open_recognizer(options: argparse.Namespace) -> Recognizer:
+    return Recognizer.open(
+        options.pack, threads=options.threads, engine=options.engine, precision=options.precision
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def position(text: str) -> Position:
+    latitude, _, longitude = text.partition(",")
+    try:
+        return checked_position(latitude, longitude)
+    except CippusError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

@@ -1,0 +1,73 @@
+"""Weigh the evidence: rank the candidates, and say how likely the first one is to be right."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from cippus.arrays import Array, Indices
+from cippus.fisher import softmax
+from cippus.preset import Decision
+from cippus.verify import Fit
+
+Evidence = dict[str, Array]  # one value for each candidate
+REMOTE_PENALTY = 4.0  # on the log-odds of an item that is far away
+
+
+@dataclass(frozen=True)
+class Verdict:
+    photos: Indices  # the candidates
+    evidence: Evidence
+    scores: Array  # of the candidates
+    leader: int  # the row of the best
+    margin: float  # over the best other item
+    confidence: float
+    fits: tuple[Fit, ...]
+    retrieval: Array  # of every gallery photo, to order those that were not candidates
+
+    def ranking(self) -> Indices:
+        rest = np.argsort(-self.retrieval, kind="stable")
+        first = self.photos[np.argsort(-self.scores, kind="stable")]
+        return np.concatenate([first, rest[~np.isin(rest, first)]])
+
+    def best_fit(self) -> Fit:
+        """The fit that places the leader with the most matches."""
+        return max(self.fits, key=lambda fit: int(fit.counts[self.leader]))
+
+
+def weighted(weights: Mapping[str, float], evidence: Mapping[str, Array]) -> Array:
+    return np.asarray(sum(weight * evidence[name] for name, weight in weights.items()))
+
+
+def standing(scores: Array, items: Array) -> tuple[int, float, float]:
+    """The leader's row, its item's share of the odds, and its margin over the best other item."""
+    order = np.argsort(-scores, kind="stable")
+    _, firsts = np.unique(items[order], return_index=True)
+    by_item = scores[order[np.sort(firsts)]]
+    margin = float(by_item[0] - by_item[1]) if len(by_item) > 1 else 0.0
+    return int(order[0]), float(softmax(by_item)[0]), margin
+
+
+def leader_evidence(evidence: Evidence, leader: int, margin: float) -> dict[str, Array]:
+    own = {name: values[leader] for name, values in evidence.items()}
+    return own | {"margin": np.log1p(margin), "bias": np.array(1.0)}
+
+
+def judge(
+    decision: Decision, evidence: Evidence, items: Array, remoteness: Array | None
+) -> tuple[Array, int, float, float]:
+    """Scores, leader, margin and confidence. Location counts only where sight cannot decide."""
+    scores = weighted(decision.rank, evidence)
+    leader, share, margin = standing(scores, items)
+    log_odds = weighted(decision.confidence, leader_evidence(evidence, leader, margin))
+    # Two items that look the same split the odds, however good the match.
+    confidence = min(share, float(0.5 + 0.5 * np.tanh(log_odds / 2)))
+    if remoteness is not None and confidence < decision.accept:
+        penalties = REMOTE_PENALTY * remoteness
+        if penalties[(scores - penalties).argmax()] > 0 or not penalties.any():
+            return scores, leader, margin, confidence
+        shifted = Decision(
+            accept=0, rank=decision.rank | {"remote": -1}, confidence=decision.confidence
+        )
+        return judge(shifted, evidence | {"remote": penalties}, items, None)
+    return scores, leader, margin, confidence

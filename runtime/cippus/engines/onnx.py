@@ -1,0 +1,74 @@
+"""ONNX Runtime, on the CPU or on another execution provider."""
+
+import functools
+import importlib.util
+from typing import Any
+
+import onnxruntime
+
+from cippus.arrays import Floats
+from cippus.engines import Outputs
+
+_SUFFIX = "ExecutionProvider"
+_REMOTE = "azure"  # calls a web service, and the runtime never uses the network
+
+onnxruntime.disable_telemetry_events()
+
+
+def providers() -> list[str]:
+    """Short names of the providers installed, other than the CPU's."""
+    names = {_short(name) for name in onnxruntime.get_available_providers()}
+    if importlib.util.find_spec("onnxruntime_ep_webgpu"):
+        names.add("webgpu")
+    return sorted(names - {"cpu", _REMOTE})
+
+
+class OnnxEngine:
+    def __init__(self, graph: bytes, provider: str, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False  # it would keep a plan, and its memory, for every shape
+        options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        self._provider = _short(provider) or "cpu"
+        chosen: list[str] | None = ["CPUExecutionProvider"]
+        if self._provider == "webgpu":
+            options.add_provider_for_devices(_webgpu_devices(), {})
+            chosen = None
+        elif self._provider != "cpu":
+            if self._provider not in providers():
+                raise ValueError(f"ONNX Runtime has no provider {provider!r} here")
+            available = onnxruntime.get_available_providers()
+            chosen = [name for name in available if _short(name) == self._provider]
+        self._session = onnxruntime.InferenceSession(graph, options, chosen, enable_fallback=False)
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def run(self, image: Floats) -> Outputs:
+        return dict(zip(self._outputs, self._session.run(None, {"image": image}), strict=True))
+
+    def delegated(self) -> float:
+        parts = self._session.get_provider_graph_assignment_info()
+        counts = [(_short(part.ep_name), len(part.get_nodes())) for part in parts]
+        return sum(n for name, n in counts if name == self._provider) / sum(n for _, n in counts)
+
+
+open_engine = OnnxEngine
+
+
+@functools.cache
+def _register_webgpu() -> str:
+    import onnxruntime_ep_webgpu as plugin
+
+    onnxruntime.register_execution_provider_library("webgpu", plugin.get_library_path())
+    return str(plugin.get_ep_name())
+
+
+def _webgpu_devices() -> list[Any]:
+    name = _register_webgpu()
+    if not (devices := [d for d in onnxruntime.get_ep_devices() if d.ep_name == name]):
+        raise ValueError("no GPU adapter was found")
+    return devices[:1]
+
+
+def _short(provider: str) -> str:
+    return provider.lower().removesuffix(_SUFFIX.lower())

@@ -1,0 +1,118 @@
+"""Every constant of a method. A preset is read from TOML at build time and travels in the pack."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Precision = Literal["int8", "float"]
+Side = Annotated[int, Meta(ge=32, le=1024)]  # square root of an image's area, in pixels
+Sides = Annotated[tuple[Side, ...], Meta(min_length=1, max_length=8)]
+Count = Annotated[int, Meta(ge=0, le=20_000)]
+Positive = Annotated[int, Meta(ge=1, le=20_000)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Weight = Annotated[float, Meta(ge=-1000, le=1000)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    pass
+
+
+class Cnn(Section, kw_only=True):
+    model: str  # a timm name, a folder with timm weights, or an ONNX file
+    layers: tuple[str, ...] = ()  # module or output names; none means the model's pooled output
+    side: Side = 224
+    dimensions: Count = 0  # of the projected vector; 0 leaves it whole
+    precisions: Annotated[tuple[Precision, ...], Meta(min_length=1)] = ("int8",)
+    # For an ONNX file only; timm models carry their own. Values are on the scale 0 to 255.
+    mean: tuple[float, float, float] = (123.675, 116.28, 103.53)
+    std: tuple[float, float, float] = (58.395, 57.12, 57.375)
+    bgr: bool = False
+
+
+class Keypoints(Section, kw_only=True):
+    kind: Literal["orb", "sift"] = "orb"
+    side: Side = 512
+    count: Count = 1000  # the strongest; 0 keeps all SIFT keypoints
+    largest: Count = 0  # then keep this many of the largest scale; 0 keeps all
+    dimensions: Annotated[int, Meta(ge=0, le=128)] = 0  # PCA of SIFT; 0 leaves it whole
+
+
+class Fisher(Section, kw_only=True):
+    components: Positive
+    means_only: bool = True  # a Bernoulli mixture has only means
+    power: Annotated[float, Meta(gt=0, le=1)] = 0.5
+    dimensions: Count = 0
+
+
+class Corners(Section, kw_only=True):
+    """ORB features kept for geometric verification."""
+
+    side: Side
+    count: Positive
+    stored: Count
+    tolerance: Annotated[float, Meta(gt=0, le=1)]  # in units of the photo's side
+    floor: Share  # similarity below which a match counts for nothing
+
+
+class Cells(Section, kw_only=True):
+    """The CNN's feature map, used as local features."""
+
+    stride: Literal[8, 16, 32]
+    centring: Share  # how much of the view's mean is taken from each cell
+    gallery_sides: Sides
+    stored: Positive
+    words: Annotated[int, Meta(ge=2, le=16_384)]
+    words_stored: Positive
+    tolerance: Annotated[float, Meta(gt=0, le=8)]  # in cells
+
+
+class Rounds(Section, kw_only=True):
+    distant_sides: Sides
+    turned_side: Side
+    zoom: Annotated[float, Meta(ge=0.1, le=1)]
+    first_shortlist: Annotated[int, Meta(ge=2, le=200)]
+    shortlist: Annotated[int, Meta(ge=2, le=200)]
+    sure: Share  # confidence that ends the search
+    promising: Share  # confidence that earns a candidate an aligned view
+
+
+class Decision(Section, kw_only=True):
+    accept: Share
+    rank: dict[str, Weight]
+    confidence: dict[str, Weight]
+
+
+class Method(Section, kw_only=True, tag_field="method"):
+    name: str = ""
+    corners: Corners
+    decision: Decision
+
+
+class Cascade(Method, kw_only=True, tag="cascade"):
+    """Take further views of the query until one candidate is proven."""
+
+    cnn: Cnn
+    cells: Cells
+    rounds: Rounds
+    fisher: Fisher | None = None
+
+
+class Fusion(Method, kw_only=True, tag="fusion"):
+    """Rank by the papers' distance: alpha * |c1 - c2| + (1 - alpha) * |f1 - f2|."""
+
+    cnn: Cnn | None = None
+    keypoints: Keypoints = Keypoints()
+    fisher: Fisher | None = None
+    alpha: Share = 0.5
+    shortlist: Annotated[int, Meta(ge=2, le=200)] = 5
+
+    def __post_init__(self) -> None:
+        if self.cnn is None and self.fisher is None:
+            raise ValueError("a fusion preset needs a [cnn] or a [fisher] section")
+        if self.keypoints.kind == "orb" and (self.keypoints.dimensions or not self.keypoints.count):
+            raise ValueError("ORB takes a keypoints.count above 0 and no keypoints.dimensions")
+        if self.keypoints.kind == "orb" and self.fisher and not self.fisher.means_only:
+            raise ValueError("ORB's Bernoulli mixture has only means: remove fisher.means_only")
+
+
+Preset = Cascade | Fusion

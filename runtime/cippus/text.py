@@ -1,0 +1,16 @@
+"""Users' text: one spelling for comparing it, and a safe one for the terminal."""
+
+import re
+import unicodedata
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def clean(text: str) -> str:
+    """macOS writes accents as separate characters, and spreadsheets leave spaces around cells."""
+    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return _CONTROLS.sub("\ufffd", text.encode(errors="replace").decode())
