@@ -1,0 +1,18 @@
+"""Read the table of test photos and their right answers."""
+
+from pathlib import Path
+
+from cippus.errors import CippusError
+from cippus.filenames import Folder
+from cippus.table import read_table
+
+
+def read_queries(path: Path) -> list[tuple[Path, str | None]]:
+    """Each photo with its item, or None where the right answer is "unknown"."""
+    folder = Folder(path.parent)
+    rows = read_table(path, ("file", "item"))
+    if not rows:
+        raise CippusError(f"{path}: no rows under the header")
+    if empty := next((row for row in rows if not row.cells["file"]), None):
+        raise CippusError(f"{path}: row {empty.number} names no file")
+    return [(folder.find(row.cells["file"]), row.cells["item"] or None) for row in rows]

@@ -1,0 +1,126 @@
+"""Read a CSV or xlsx table as spreadsheets save it, with every cell as text."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cippus.errors import CippusError, cause
+from cippus.text import clean
+
+MAX_BYTES = 200_000_000  # for xlsx, once unpacked
+MAX_ROWS = 1_048_576
+MAX_TITLE_ROWS = 50
+_FIELD = re.compile(
+    r"file|item|latitude|longitude"
+    r"|(title|date|place|transcription|translation|licence|credit)(_[a-z]{2,3})?"
+)
+Cells = tuple[int, list[str]]  # a row and its number as the spreadsheet shows it
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    cells: dict[str, str]  # by field; empty where the cell is
+
+
+def read_table(path: Path, required: Sequence[str], columns: Mapping[str, str] = {}) -> list[Row]:
+    """The rows under the first header with the required fields. `columns` gives fields' headers."""
+    renamed = {_folded(header): _field(field, {}) for field, header in columns.items()}
+    wanted = {*required, *renamed.values()}
+    nearest: list[str] = []
+    try:
+        if (size := path.stat().st_size) > MAX_BYTES:
+            raise CippusError(f"{size:,} bytes is more than the limit of {MAX_BYTES:,}")
+        for rows in _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splits(path):
+            for _, (_, cells) in zip(range(MAX_TITLE_ROWS), rows, strict=False):
+                fields = [_field(cell, renamed) for cell in cells]
+                if wanted <= set(fields):
+                    return list(_records(fields, rows))
+                nearest = max(nearest, [cell for cell in cells if cell], key=len)
+    except UnicodeDecodeError:
+        raise CippusError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
+    except Exception as error:  # openpyxl raises many kinds on damaged files
+        raise CippusError(f"{path}: {cause(error)}") from None
+    headers = " and ".join(repr(columns.get(field, field)) for field in sorted(wanted))
+    raise CippusError(
+        f"{path}: no header row has {headers} (found: {', '.join(nearest)[:200]!r}); "
+        "rename the column, or give --column FIELD=HEADER"
+    )
+
+
+def _records(fields: list[str], rows: Iterator[Cells]) -> Iterator[Row]:
+    if twice := next((field for field in fields if field and fields.count(field) > 1), None):
+        raise CippusError(f"two columns are named {twice!r}")
+    for number, cells in rows:
+        if number > MAX_ROWS:
+            raise CippusError(f"more than the limit of {MAX_ROWS:,} rows")
+        cells += [""] * (len(fields) - len(cells))
+        named = zip(fields, cells, strict=False)
+        if stray := [cell for field, cell in named if cell and not field] + cells[len(fields) :]:
+            if any(stray):
+                raise CippusError(
+                    f"row {number}: {max(stray)[:40]!r} has no header; "
+                    "name its column, or quote the cell that holds a separator"
+                )
+        if any(cells):
+            yield Row(number, {f: cell for f, cell in zip(fields, cells, strict=False) if f})
+
+
+def _field(header: str, renamed: Mapping[str, str]) -> str:
+    name = _folded(header)
+    if name in renamed:
+        return renamed[name]
+    if name in renamed.values():  # another column has taken this name
+        return f"{header} (column)"
+    name = name.replace("license", "licence")
+    return name if _FIELD.fullmatch(name) else header
+
+
+def _folded(header: str) -> str:
+    return re.sub(r"[\s_()-]+", "_", clean(header).casefold()).strip("_")
+
+
+def _splits(path: Path) -> Iterator[Iterator[Cells]]:
+    """The file split at each usual separator: the right one is that which reveals the header."""
+    text = path.read_bytes().decode("utf-8-sig")
+    if "\0" in text:
+        raise CippusError("not a CSV or xlsx file; save it as 'CSV UTF-8' or as xlsx")
+    for separator in ",;\t|":
+        yield _split(text, separator)
+
+
+def _split(text: str, separator: str) -> Iterator[Cells]:
+    lines = io.StringIO(text, newline=None)
+    for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
+        yield number, [clean(cell) for cell in row]
+
+
+def _sheets(path: Path) -> Iterator[Iterator[Cells]]:
+    import openpyxl  # takes longer to import than a CSV takes to read
+
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
+            raise CippusError(f"unpacks to more than the limit of {MAX_BYTES:,} bytes")
+    with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+        book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs write wrong ones
+            yield (
+                (number, [_shown(cell.value, cell.number_format or "") for cell in row])
+                for number, row in enumerate(sheet.iter_rows(), 1)
+            )
+
+
+def _shown(value: object, number_format: str) -> str:
+    """An id typed as 001 is stored as the number 1 with the format 000."""
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return f"{value:.15g}".zfill(len(number_format) if set(number_format) == {"0"} else 0)
+    return "" if value is None else clean(str(value))
