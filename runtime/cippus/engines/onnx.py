@@ -7,7 +7,9 @@ from typing import Any
 import onnxruntime
 
 from cippus.arrays import Floats
-from cippus.engines import Outputs
+from cippus.engines.base import Outputs
+from cippus.engines.quiet import native_messages
+from cippus.errors import EngineError
 
 _SUFFIX = "ExecutionProvider"
 _REMOTE = "azure"  # calls a web service, and the runtime never uses the network
@@ -30,17 +32,25 @@ class OnnxEngine:
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it would keep a plan, and its memory, for every shape
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+        # Workers would otherwise spin, and heat a Pi, all through the stages between two runs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.adapter = ""
         self._provider = _short(provider) or "cpu"
         chosen: list[str] | None = ["CPUExecutionProvider"]
         if self._provider == "webgpu":
-            options.add_provider_for_devices(_webgpu_devices(), {})
+            device = _webgpu_device()
+            options.add_provider_for_devices([device], {})
+            self.adapter = _describe(device.device)
             chosen = None
         elif self._provider != "cpu":
             if self._provider not in providers():
-                raise ValueError(f"ONNX Runtime has no provider {provider!r} here")
+                raise EngineError(f"ONNX Runtime has no provider {provider!r} here")
             available = onnxruntime.get_available_providers()
             chosen = [name for name in available if _short(name) == self._provider]
-        self._session = onnxruntime.InferenceSession(graph, options, chosen, enable_fallback=False)
+        with native_messages():
+            self._session = onnxruntime.InferenceSession(
+                graph, options, chosen, enable_fallback=False
+            )
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, image: Floats) -> Outputs:
@@ -63,11 +73,18 @@ def _register_webgpu() -> str:
     return str(plugin.get_ep_name())
 
 
-def _webgpu_devices() -> list[Any]:
-    name = _register_webgpu()
+def _webgpu_device() -> Any:
+    with native_messages():
+        name = _register_webgpu()
     if not (devices := [d for d in onnxruntime.get_ep_devices() if d.ep_name == name]):
-        raise ValueError("no GPU adapter was found")
-    return devices[:1]
+        raise EngineError("no GPU adapter was found")
+    return devices[0]
+
+
+def _describe(hardware: Any) -> str:
+    if hardware.type == onnxruntime.OrtHardwareDeviceType.CPU:
+        return "a software adapter"
+    return f"{hardware.vendor} GPU {hardware.vendor_id:04x}:{hardware.device_id:04x}".strip()
 
 
 def _short(provider: str) -> str:

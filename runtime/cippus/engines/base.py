@@ -1,0 +1,16 @@
+"""What every engine offers."""
+
+from typing import Protocol
+
+from cippus.arrays import Floats
+
+Outputs = dict[str, Floats]
+
+
+class Engine(Protocol):
+    adapter: str  # the GPU, as its driver describes it; empty on a CPU
+
+    def run(self, image: Floats) -> Outputs: ...
+
+    def delegated(self) -> float | None:
+        """The share of the graph's operations that the delegate took, where the engine tells."""
