@@ -68,10 +68,7 @@ class Describer:
         return vector, fisher
 
     def gallery_file(self, path: Path, digest: str) -> Description:
-        photo = read_photo(path)
-        if is_blank(photo.pixels):
-            raise PhotoError(f"{path}: the photo is blank, so nothing could match it")
-        return self.gallery_photo(photo, clean(path.name), digest)
+        return self.gallery_photo(read_gallery_photo(path), clean(path.name), digest)
 
     def gallery_photo(self, photo: Photo, name: str, digest: str) -> Description:
         preset, pixels = self.model.preset, photo.pixels
@@ -107,6 +104,13 @@ class Describer:
 
     def fisher_code(self, found: Detected) -> Array:
         return to_code(self.model.fisher_vector(found.descriptors))
+
+
+def read_gallery_photo(path: Path) -> Photo:
+    photo = read_photo(path)
+    if is_blank(photo.pixels):
+        raise PhotoError(f"{path}: the photo is blank, so nothing could match it")
+    return photo
 
 
 def file_digest(path: Path) -> str:

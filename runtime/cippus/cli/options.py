@@ -35,3 +35,24 @@ def position(text: str) -> Position:
         return checked_position(latitude, longitude)
     except CippusError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def add_catalog_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--catalog", type=Path, help="a CSV or xlsx file, or a folder of EpiDoc XML"
+    )
+    parser.add_argument(
+        "--column",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="FIELD=HEADER",
+        help="read a field from a column with another name, as in item='Inv. no.'",
+    )
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name.strip(), value
