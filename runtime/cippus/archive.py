@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import logging
 import mmap
 import os
+import re
 import shutil
 import struct
 import threading
@@ -13,7 +15,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from cippus.errors import PackError, cause
 
@@ -24,6 +26,9 @@ _HEADER = struct.Struct("<26xHH")  # a local header, down to the lengths of its 
 _PADDING_ID = 0xD935  # the extra field that Android's zipalign pads with
 _ZIP64_EXTRA_BYTES = 20
 _CHUNK = 1 << 18
+_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)  # safe to use as a path
+
+log = logging.getLogger("cippus")
 
 
 class Archive:
@@ -65,6 +70,8 @@ class Archive:
             return self._file.read((length if end is None else end) - begin)
 
     def _span(self, member: zipfile.ZipInfo) -> tuple[int, int]:
+        if not _NAME.fullmatch(member.filename):
+            raise PackError(f"not a cippus pack: it has a member named {member.filename[:80]!r}")
         self._file.seek(member.header_offset)
         start = member.header_offset + _HEADER.size + sum(_HEADER.unpack(self._file.read(30)))
         if member.compress_type != zipfile.ZIP_STORED or member.compress_size != member.file_size:
@@ -95,7 +102,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     target = path.resolve()
     partial = target.with_name(f".{target.name}.partial")
     try:
-        with FileLock(target.with_name(f".{target.name}.lock")):
+        with _turn_to_write(target):
             try:
                 partial.unlink(missing_ok=True)
                 with partial.open("xb") as file:
@@ -110,6 +117,16 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
                 partial.unlink(missing_ok=True)
     except OSError as error:
         raise PackError(f"{path}: cannot be written: {cause(error)}") from None
+
+
+def _turn_to_write(target: Path) -> contextlib.AbstractContextManager[object]:
+    """The system frees the lock if its holder is killed."""
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        return lock.acquire(timeout=2)
+    except Timeout:
+        log.info("waiting for another change to %s", target.name)
+        return lock.acquire()
 
 
 def _sync_folder(folder: Path) -> None:

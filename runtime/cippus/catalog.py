@@ -3,13 +3,18 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from cippus.epidoc import read_epidoc
 from cippus.errors import CippusError
-from cippus.location import item_position
+from cippus.location import with_plain_position
 from cippus.records import Catalog, Mention
 from cippus.table import read_table
 
 
 def read_catalog(path: Path, columns: Mapping[str, str] = {}) -> Catalog:
+    if path.is_dir() or path.suffix.lower() == ".xml":
+        if columns:
+            raise CippusError(f"{path}: EpiDoc has no columns to name with --column")
+        return read_epidoc(path)
     return read_rows(path, ("item",), columns)
 
 
@@ -26,8 +31,7 @@ def read_rows(path: Path, required: Sequence[str], columns: Mapping[str, str] = 
             notes.append(f"{where}: skipped: it names no item")
             continue
         try:
-            if item_position(cells):
-                cells |= {key: cells[key].replace(",", ".") for key in ("latitude", "longitude")}
+            cells = with_plain_position(cells)
         except CippusError as error:
             raise CippusError(f"{where}: {error}") from None
         photos += [Mention(name, item, cells.get("credit", "")) for name in files.splitlines()]

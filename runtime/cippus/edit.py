@@ -14,7 +14,9 @@ from cippus.archive import replacing
 from cippus.describe import Describer, file_digest
 from cippus.engines import Network
 from cippus.errors import CippusError, PackError
-from cippus.pack import Description, Metadata, Pack
+from cippus.filenames import NameIndex
+from cippus.location import with_plain_position
+from cippus.pack import Description, Metadata, Pack, PhotoInfo
 from cippus.pack_writer import write_pack
 from cippus.text import clean
 from cippus.threads import core_count, serial_libraries
@@ -41,15 +43,18 @@ def add_photos(
     if not (item := clean(item)):
         raise CippusError("the item's id is empty")
     files = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
+    if not files:
+        raise CippusError(f"no photos were given for {item!r}")
     with _editing(path) as draft:
         pack = draft.pack
-        own = (pack.item_of == pack.items.index(item)).nonzero()[0] if item in pack.items else ()
-        held = {pack.info(photo).digest for photo in own}
+        own = _photos_of(pack, item)
+        held = {info.digest for info in own}
         new = {d: Path(file) for file in files if (d := file_digest(Path(file))) not in held}
         describer = Describer(pack.model, Network(pack.model))
-        with serial_libraries(), ThreadPoolExecutor(core_count()) as pool:
+        with pack.blamed(), serial_libraries(), ThreadPoolExecutor(core_count()) as pool:
             described = list(pool.map(describer.gallery_file, new.values(), new))
-        added = [(item, _credited(photo, credit)) for photo in described]
+        taken = {info.name for info in own}
+        added = [(item, _credited(_named_apart(photo, taken), credit)) for photo in described]
         draft.entries = itertools.chain(draft.entries, added)
         draft.metadata[item] = _merged(draft.metadata.get(item, {}), metadata or {})
     return len(added)
@@ -65,23 +70,69 @@ def remove_items(path: Location, items: Iterable[str]) -> None:
         draft.entries = (entry for entry in draft.entries if entry[0] not in doomed)
 
 
-def update_metadata(
-    path: Location,
-    changes: Mapping[str, Mapping[str, str]],
-    *,
-    credits: Mapping[str, str] | None = None,
-) -> None:
-    """Set fields of items, where an empty value removes one, and credits by photo name."""
+def remove_photos(path: Location, item: str, names: Iterable[str]) -> None:
+    """Remove some photos of an item, by the names that `cippus check` shows."""
+    item = clean(item)
+    with _editing(path) as draft:
+        _require(draft, [item])
+        own = [info.name for info in _photos_of(draft.pack, item)]
+        index, doomed = NameIndex(own), set()
+        for name in [names] if isinstance(names, str) else names:
+            if len(found := index.find(name)) != 1:
+                raise PackError(
+                    f"{path}: {name!r} is not one of the photos of {item!r}: {', '.join(own)}"
+                )
+            doomed.add(found[0])
+        if doomed == set(own):
+            raise PackError(f"{path}: {item!r} would have no photo left; remove the item instead")
+        draft.entries = (
+            (owner, photo)
+            for owner, photo in draft.entries
+            if owner != item or photo.info.name not in doomed
+        )
+
+
+def update_metadata(path: Location, changes: Mapping[str, Mapping[str, str]]) -> None:
+    """Set fields of items. An empty value removes its field."""
     by_item = {clean(item): fields for item, fields in changes.items()}
     with _editing(path) as draft:
         _require(draft, by_item)
         for item, fields in by_item.items():
             draft.metadata[item] = _merged(draft.metadata[item], fields)
-        if credits:
-            draft.entries = (
-                (item, _credited(photo, credits.get(photo.info.name, photo.info.credit)))
-                for item, photo in draft.entries
+
+
+def update_from_catalog(
+    path: Location, catalog: Location, columns: Mapping[str, str] = {}
+) -> list[str]:
+    """Take text and photo credits from a catalogue, and return notes on what did not match."""
+    from cippus.catalog import read_catalog  # recognising needs no XML or CSV parser
+
+    source = read_catalog(Path(catalog), columns)
+    with _editing(path) as draft:
+        held = draft.metadata
+        if not held.keys() & source.metadata.keys():
+            raise PackError(
+                f"{catalog}: names none of the items of {path}: it has "
+                f"{next(iter(source.metadata))!r} where the pack has {next(iter(held))!r}"
             )
+        notes = [f"item {i!r}: left out: no photo" for i in source.metadata if i not in held]
+        notes += [f"item {i!r}: not in the catalogue" for i in held if i not in source.metadata]
+        for item in held.keys() & source.metadata.keys():
+            held[item] = _merged(held[item], source.metadata[item])
+        names: dict[str, list[str]] = {item: [] for item in held}
+        for photo, owner in enumerate(draft.pack.item_of.tolist()):
+            names[draft.pack.items[owner]].append(draft.pack.info(photo).name)
+        credits = {
+            (mention.item, found[0]): mention.credit
+            for mention in source.photos
+            if mention.credit
+            and len(found := NameIndex(names.get(mention.item, ())).find(mention.name)) == 1
+        }
+        draft.entries = (
+            (item, _credited(photo, credits.get((item, photo.info.name), photo.info.credit)))
+            for item, photo in draft.entries
+        )
+    return source.notes + notes
 
 
 @contextlib.contextmanager
@@ -93,9 +144,9 @@ def _editing(path: Location) -> Iterator[_Draft]:
         metadata = {item: pack.metadata(index) for index, item in enumerate(pack.items)}
         draft = _Draft(pack, pack.entries(), metadata)
         yield draft
-        write_pack(
-            file, pack.model, draft.entries, draft.metadata, thumbnails=pack.manifest.thumbnails
-        )
+        with pack.blamed():
+            thumbnails = pack.manifest.thumbnails
+            write_pack(file, pack.model, draft.entries, draft.metadata, thumbnails=thumbnails)
 
 
 def _require(draft: _Draft, items: Iterable[str]) -> None:
@@ -105,8 +156,24 @@ def _require(draft: _Draft, items: Iterable[str]) -> None:
         )
 
 
+def _photos_of(pack: Pack, item: str) -> list[PhotoInfo]:
+    if item not in pack.items:
+        return []
+    return [pack.info(photo) for photo in (pack.item_of == pack.items.index(item)).nonzero()[0]]
+
+
 def _merged(old: Metadata, changes: Mapping[str, str]) -> Metadata:
-    return {key: str(value) for key, value in {**old, **changes}.items() if value != ""}
+    fields = old | {clean(key): clean(str(value)) for key, value in changes.items()}
+    return with_plain_position({key: value for key, value in fields.items() if value})
+
+
+def _named_apart(photo: Description, taken: set[str]) -> Description:
+    """A retaken photo often has its forerunner's name, yet each must be removable alone."""
+    name = Path(photo.info.name)
+    numbered = (f"{name.stem} ({number}){name.suffix}" for number in itertools.count(2))
+    free = next(each for each in itertools.chain([name.name], numbered) if each not in taken)
+    taken.add(free)
+    return replace(photo, info=replace(photo.info, name=free))
 
 
 def _credited(photo: Description, credit: str) -> Description:

@@ -1,4 +1,4 @@
-"""The errors that users can cause, each with a one-line message that names the file and the cause."""
+"""The errors that users can cause, each with one line that names the file and the cause."""
 
 
 class CippusError(Exception):

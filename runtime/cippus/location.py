@@ -32,6 +32,13 @@ def item_position(metadata: Mapping[str, str]) -> Position | None:
     return checked_position(latitude, longitude) if latitude or longitude else None
 
 
+def with_plain_position(metadata: dict[str, str]) -> dict[str, str]:
+    """Checks the coordinates, and gives them the decimal point that other programs expect."""
+    if not item_position(metadata):
+        return metadata
+    return metadata | {key: metadata[key].replace(",", ".") for key in ("latitude", "longitude")}
+
+
 def exif_position(gps: Mapping[int, Any]) -> Position | None:
     try:
         north, east = (

@@ -1,5 +1,6 @@
 """Read a pack. docs/pack-format.md describes the file."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator
@@ -93,6 +94,14 @@ class Pack:
             raise PackError(f"{path}: damaged pack: {cause(error)}") from None
         return pack
 
+    @contextlib.contextmanager
+    def blamed(self) -> Iterator[None]:
+        """For work on the pack alone, where such errors mean that its parts do not fit."""
+        try:
+            yield
+        except (LookupError, ValueError, TypeError, ArithmeticError, AssertionError) as error:
+            raise PackError(f"{self.path}: damaged pack: {cause(error)}") from error
+
     @property
     def items(self) -> list[str]:
         return self.manifest.items
@@ -175,6 +184,8 @@ class Pack:
         self._expect("items/position", "<f4", items, 2)
         if not 0 < photos <= MAX_PHOTOS or self.item_of.max() >= items:
             raise ValueError("its photos and items do not agree")
+        if not len(set(self.items)) == np.count_nonzero(np.bincount(self.item_of)) == items:
+            raise ValueError("an item is listed twice or has no photo")
         for name in ("photos/vector", "photos/fisher"):
             self._expect(name, "|u1", photos, self.arrays[name].shape[-1])
         widths = {"photos/cells": CELL_BYTES, "photos/corners": CORNER_BYTES}

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from cippus.errors import PhotoError, cause
 from cippus.location import Position, exif_position
@@ -26,12 +26,23 @@ MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
 WORKING_SIDE = 512  # photos are reduced by whole factors to no less than this side
 _HUGE_PIXELS = 50_000_000
+_STRIP_PIXELS = 2_000_000
+_UPRIGHT = {  # by EXIF orientation; ImageOps.exif_transpose would turn the full-size image
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _one_huge_photo = threading.Lock()
 
 pillow_heif.register_heif_opener()
 # Pillow refuses at twice this figure, by default short of a 200-megapixel phone photo.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning, module="PIL")
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")  # bad EXIF
 
 
 @dataclass(frozen=True)
@@ -44,12 +55,14 @@ class Photo:
 def read_photo(source: Source) -> Photo:
     if isinstance(source, np.ndarray):
         return _from_array(source)
+    if not isinstance(source, str | bytes | os.PathLike):
+        raise PhotoError(f"a photo is a path, bytes or an RGB array, not {type(source).__name__}")
     name = "photo bytes" if isinstance(source, bytes) else os.fspath(source)
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
             return _decode(file)
     except UnidentifiedImageError:
-        raise PhotoError(f"{name}: not a JPEG, PNG, WebP, TIFF or HEIC photo") from None
+        raise PhotoError(f"{name}: not a readable JPEG, PNG, WebP, TIFF or HEIC photo") from None
     except Image.DecompressionBombError:
         raise PhotoError(f"{name}: more than the limit of {MAX_PIXELS:,} pixels") from None
     except Exception as error:  # decoders raise many kinds on damaged files
@@ -86,32 +99,49 @@ def _decode(file: BinaryIO) -> Photo:
         raise Image.DecompressionBombError
     factor = _reduction(width, height)
     image.draft(None, (max(1, width // factor), max(1, height // factor)))
-    huge = image.width * image.height > _HUGE_PIXELS
-    with _one_huge_photo if huge else contextlib.nullcontext():
-        position = exif_position(image.getexif().get_ifd(ExifTags.IFD.GPSInfo))
-        ImageOps.exif_transpose(image, in_place=True)
-        if (image.width > image.height) != (width > height):
-            width, height = height, width
-        return Photo(_rgb(image), (width, height), position)
+    with _one_huge_photo if width * height > _HUGE_PIXELS else contextlib.nullcontext():
+        image.load()  # TIFF and HEIC come out upright, with their orientation reset
+        orientation, position = _exif(image)
+        small = _small_rgb(image)
+        image.close()
+    if orientation in _UPRIGHT:
+        small = small.transpose(_UPRIGHT[orientation])
+    size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+    return Photo(np.asarray(small), size, position)
 
 
-def _rgb(image: Image.Image) -> Pixels:
+def _exif(image: Image.Image) -> tuple[int, Position | None]:
+    orientation, position = 1, None
+    with contextlib.suppress(Exception):  # editors mangle EXIF, and the picture is still good
+        exif = image.getexif()
+        orientation = int(exif.get(ExifTags.Base.Orientation, 1))
+        position = exif_position(exif.get_ifd(ExifTags.IFD.GPSInfo))
+    return orientation, position
+
+
+def _small_rgb(image: Image.Image) -> Image.Image:
+    factor = _reduction(*image.size)
+    if image.mode in ("RGB", "L") and not image.has_transparency_data:
+        return image.reduce(factor).convert("RGB")
+    # Other modes are converted in strips, as a whole copy can take gigabytes.
+    step = factor * max(1, _STRIP_PIXELS // (image.width * factor))
+    strips = (
+        image.crop((0, top, image.width, min(top + step, image.height)))
+        for top in range(0, image.height, step)
+    )
     if image.mode.startswith(("I", "F")):  # Pillow would clip deep grey at 255
-        deep = _reduced(np.asarray(image, np.float32))
-        peak = float(np.nanmax(deep))
+        floats = (Image.fromarray(np.asarray(strip, np.float32)) for strip in strips)
+        deep = np.nan_to_num(np.vstack([np.asarray(each.reduce(factor)) for each in floats]))
+        peak = float(deep.max())
         full = next((top for top in (1, 255, 4095, 65535) if peak <= top), peak)
-        image = Image.fromarray(
-            np.rint(np.nan_to_num(deep).clip(0) * (255 / full)).astype(np.uint8)
-        )
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-    elif image.mode not in ("RGB", "L"):
-        image = image.convert("RGB")
-    if (factor := _reduction(*image.size)) > 1:
-        image = image.reduce(factor)
-    if image.mode == "RGBA":  # the colours under transparent pixels are arbitrary
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        return Image.fromarray(np.rint(deep.clip(0) * (255 / full)).astype(np.uint8)).convert("RGB")
+    return Image.fromarray(np.vstack([np.asarray(_opaque(s).reduce(factor)) for s in strips]))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:  # the colours under transparent pixels are arbitrary
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return image.convert("RGB")
 
 
 def _from_array(array: Pixels) -> Photo:

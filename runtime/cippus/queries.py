@@ -1,5 +1,6 @@
 """Read the table of test photos and their right answers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from cippus.errors import CippusError
@@ -7,10 +8,10 @@ from cippus.filenames import Folder
 from cippus.table import read_table
 
 
-def read_queries(path: Path) -> list[tuple[Path, str | None]]:
+def read_queries(path: Path, columns: Mapping[str, str] = {}) -> list[tuple[Path, str | None]]:
     """Each photo with its item, or None where the right answer is "unknown"."""
     folder = Folder(path.parent)
-    rows = read_table(path, ("file", "item"))
+    rows = read_table(path, ("file", "item"), columns)
     if not rows:
         raise CippusError(f"{path}: no rows under the header")
     if empty := next((row for row in rows if not row.cells["file"]), None):

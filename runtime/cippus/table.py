@@ -1,11 +1,14 @@
 """Read a CSV or xlsx table as spreadsheets save it, with every cell as text."""
 
+import contextlib
 import csv
 import datetime
 import io
+import itertools
 import re
 import warnings
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,11 +40,12 @@ def read_table(path: Path, required: Sequence[str], columns: Mapping[str, str] =
     try:
         if (size := path.stat().st_size) > MAX_BYTES:
             raise CippusError(f"{size:,} bytes is more than the limit of {MAX_BYTES:,}")
-        for rows in _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splits(path):
-            for _, (_, cells) in zip(range(MAX_TITLE_ROWS), rows, strict=False):
+        workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+        for rows in _sheets(path) if workbook else _splits(path):
+            for cells in _possible_headers(rows):
                 fields = [_field(cell, renamed) for cell in cells]
                 if wanted <= set(fields):
-                    return list(_records(fields, rows))
+                    return list(_records(fields, rows, may_overrun=workbook))
                 nearest = max(nearest, [cell for cell in cells if cell], key=len)
     except UnicodeDecodeError:
         raise CippusError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
@@ -54,22 +58,26 @@ def read_table(path: Path, required: Sequence[str], columns: Mapping[str, str] =
     )
 
 
-def _records(fields: list[str], rows: Iterator[Cells]) -> Iterator[Row]:
-    if twice := next((field for field in fields if field and fields.count(field) > 1), None):
-        raise CippusError(f"two columns are named {twice!r}")
+def _possible_headers(rows: Iterator[Cells]) -> Iterator[list[str]]:
+    with contextlib.suppress(csv.Error):  # quotes make no sense with the wrong separator
+        for _, cells in itertools.islice(rows, MAX_TITLE_ROWS):
+            yield cells
+
+
+def _records(fields: list[str], rows: Iterator[Cells], *, may_overrun: bool) -> Iterator[Row]:
+    if twice := [field for field, count in Counter(fields).items() if field and count > 1]:
+        raise CippusError(f"two columns are named {twice[0]!r}")
     for number, cells in rows:
         if number > MAX_ROWS:
             raise CippusError(f"more than the limit of {MAX_ROWS:,} rows")
-        cells += [""] * (len(fields) - len(cells))
-        named = zip(fields, cells, strict=False)
-        if stray := [cell for field, cell in named if cell and not field] + cells[len(fields) :]:
-            if any(stray):
-                raise CippusError(
-                    f"row {number}: {max(stray)[:40]!r} has no header; "
-                    "name its column, or quote the cell that holds a separator"
-                )
-        if any(cells):
-            yield Row(number, {f: cell for f, cell in zip(fields, cells, strict=False) if f})
+        if any(cells[len(fields) :]) and not may_overrun:
+            raise CippusError(
+                f"row {number} has more cells than the header; "
+                "put quotes around any cell that holds the separator"
+            )
+        named = {f: cell for f, cell in itertools.zip_longest(fields, cells, fillvalue="") if f}
+        if any(named.values()):
+            yield Row(number, named)
 
 
 def _field(header: str, renamed: Mapping[str, str]) -> str:
@@ -97,8 +105,13 @@ def _splits(path: Path) -> Iterator[Iterator[Cells]]:
 
 def _split(text: str, separator: str) -> Iterator[Cells]:
     lines = io.StringIO(text, newline=None)
-    for number, row in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), 1):
-        yield number, [clean(cell) for cell in row]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    number = 0
+    try:
+        for number, row in enumerate(reader, 1):
+            yield number, [clean(cell) for cell in row]
+    except csv.Error as error:
+        raise csv.Error(f"row {number + 1}: check its quotation marks: {error}") from None
 
 
 def _sheets(path: Path) -> Iterator[Iterator[Cells]]:

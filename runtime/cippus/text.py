@@ -14,3 +14,7 @@ def clean(text: str) -> str:
 def printable(text: str) -> str:
     """Without the control characters that a terminal would obey."""
     return _CONTROLS.sub("\ufffd", text.encode(errors="replace").decode())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
