@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Precision = Literal["int8", "float"]
 Side = Annotated[int, Meta(ge=32, le=1024)]  # square root of an image's area, in pixels
@@ -97,9 +97,40 @@ class Cascade(Method, kw_only=True, tag="cascade"):
     fisher: Fisher | None = None
 
 
+FUSION_EVIDENCE = ("distance", "distance_lead", "corner_inliers", "corner_lead")
+
+
+class FusionCorners(Corners, kw_only=True):
+    side: Side = 512
+    count: Positive = 1000
+    stored: Count = 500
+    tolerance: Annotated[float, Meta(gt=0, le=1)] = 0.02
+    floor: Share = 0.5
+
+
+class FusionDecision(Decision, kw_only=True):
+    """Rank as the papers do. benchmarks/papers_decision.py fits the rest, for any descriptors."""
+
+    accept: Share = 0.9
+    rank: dict[str, Weight] = field(default_factory=lambda: {"distance": -1000.0})
+    confidence: dict[str, Weight] = field(
+        default_factory=lambda: {"bias": -5.0, "distance_lead": 3.0, "corner_lead": 3.0}
+    )
+
+    def __post_init__(self) -> None:
+        unknown = self.rank.keys() | (self.confidence.keys() - {"bias", "margin"})
+        if (unknown := unknown - set(FUSION_EVIDENCE)) or not (self.rank and self.confidence):
+            raise ValueError(
+                f"rank and confidence weigh {', '.join(FUSION_EVIDENCE)}, "
+                f"not {', '.join(sorted(unknown)) or 'nothing'}"
+            )
+
+
 class Fusion(Method, kw_only=True, tag="fusion"):
     """Rank by the papers' distance: alpha * |c1 - c2| + (1 - alpha) * |f1 - f2|."""
 
+    corners: FusionCorners = FusionCorners()
+    decision: FusionDecision = field(default_factory=FusionDecision)
     cnn: Cnn | None = None
     keypoints: Keypoints = Keypoints()
     fisher: Fisher | None = None
