@@ -12,7 +12,7 @@ from cippus.errors import CippusError, cause, missing_extra
 from cippus.text import printable
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-MODULES = ("build", "recognize", "evaluate", "info", "check", "edit", "watch")
+MODULES = ("build", "recognize", "evaluate", "info", "check", "edit", "watch", "export")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
