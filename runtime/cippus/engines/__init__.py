@@ -1,7 +1,8 @@
 """Inference engines: LiteRT and ONNX Runtime, on the CPU or through a checked delegate."""
 
 from cippus.engines.base import Outputs
+from cippus.engines.check import MIN_AGREEMENT, agreement
 from cippus.engines.choice import ENGINE_HELP
 from cippus.engines.network import Network
 
-__all__ = ["ENGINE_HELP", "Network", "Outputs"]
+__all__ = ["ENGINE_HELP", "MIN_AGREEMENT", "Network", "Outputs", "agreement"]
