@@ -57,9 +57,8 @@ class Describer:
         vector = fisher = np.empty(0, np.float32)
         if preset.cnn:
             with clock("cnn"):
-                vector = unit(
-                    self.network.run(square_view(pixels, preset.cnn.side))["vector"].ravel()
-                )
+                outputs = self.network.run(square_view(pixels, preset.cnn.side))
+                vector = self.model.cnn_vector(outputs["vector"])
         if preset.fisher:
             with clock("orb"):
                 descriptors = detect(pixels, preset.keypoints).descriptors

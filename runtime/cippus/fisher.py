@@ -62,16 +62,25 @@ class Gaussian:
     variances: Floats  # (K, D)
     means_only: bool = False
 
-    def posteriors(self, x: Floats) -> Floats:
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats]:
         precisions = 1 / self.variances
         constants = (np.log(self.variances) + self.means**2 * precisions).sum(axis=1)
-        quadratic = x @ (self.means * precisions).T - x**2 @ precisions.T / 2
-        return softmax(quadratic + np.log(self.weights) - constants / 2)
+        slopes = np.hstack([self.means * precisions, -precisions / 2]).T
+        return slopes, np.log(self.weights) - constants / 2
+
+    def posteriors(self, x: Floats) -> Floats:
+        slopes, offsets = self._terms
+        return softmax(np.hstack([x, x**2]) @ slopes + offsets)
+
+    def moments(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """The means over t of gamma_tk times 1, x_t and x_t^2: (K, 1), (K, D) and (K, D)."""
+        gamma = self.posteriors(x) / max(len(x), 1)
+        return gamma.sum(axis=0)[:, None], gamma.T @ x, gamma.T @ x**2
 
     def gradient(self, x: Floats) -> Floats:
         """Weights, means and variances: Amato, Falchi and Vadicamo 2016, equations 3 to 5."""
-        gamma = self.posteriors(x) / max(len(x), 1)
-        mass, first, second = gamma.sum(axis=0)[:, None], gamma.T @ x, gamma.T @ x**2
+        mass, first, second = self.moments(x)
         root = np.sqrt(self.weights)[:, None]
         by_mean = (first - mass * self.means) / np.sqrt(self.variances) / root
         if self.means_only:

@@ -5,7 +5,7 @@ import numpy as np
 from cippus.arrays import Array
 from cippus.decide import Verdict, judge
 from cippus.describe import Describer
-from cippus.features import corner_features
+from cippus.features import Features, corner_features
 from cippus.keypoints import detect
 from cippus.pack import Pack
 from cippus.photo import Pixels
@@ -35,17 +35,36 @@ def fusion_verdict(
             distances(pack.arrays["photos/vector"], vector),
             distances(pack.arrays["photos/fisher"], fisher),
         )
-        photos = shortlist(-fused, pack.item_of, preset.shortlist)
     with clock("orb"):
         corners = corner_features(detect(pixels, describer.model.corners), preset.corners)
     with clock("verify"):
-        fit = Verifier(pack, "corners", preset.corners.floor).fit([corners], photos)
+        return verified(pack, preset, fused, corners, remoteness)
+
+
+def verified(
+    pack: Pack, preset: Fusion, fused: Array, corners: Features, remoteness: Array | None
+) -> Verdict:
+    """Weigh the nearest photos. An infinite distance leaves a photo out of the gallery."""
+    present = np.isfinite(fused)
+    photos = shortlist(-fused, pack.item_of, preset.shortlist)
+    photos = photos[present[photos]]
+    fit = Verifier(pack, "corners", preset.corners.floor).fit([corners], photos)
     items = pack.item_of[photos]
-    # Each measure is free of the descriptor's scale, so one set of weights serves every preset.
+    # The leads are free of the descriptor's scale, so one set of weights serves every preset.
+    # Few photos give a poor estimate of the spread, and the second term then takes over.
+    spread = fused[present].std() + (fused[present].mean() + 1) / present.sum()
     evidence = {
-        "closeness": -np.log((fused[photos] + 0.1) / (fused[photos].mean() + 0.1)),
+        "distance": fused[photos],
+        "distance_lead": np.log1p(_lead(-fused[photos], items, alone=None) / spread),
         "corner_inliers": np.log1p(fit.counts),
-        "corner_support": np.log1p(fit.support),
+        "corner_lead": np.log1p(_lead(fit.support, items, alone=0)),
     }
     far = None if remoteness is None else remoteness[items]
     return Verdict(photos, evidence, *judge(preset.decision, evidence, items, far), (fit,), -fused)
+
+
+def _lead(scores: Array, items: Array, *, alone: float | None) -> Array:
+    """By how much each beats the best of the other items, or `alone` where there are none."""
+    rivals = np.where(items[:, None] != items, scores, -np.inf).max(axis=1)
+    rivals = np.where(np.isfinite(rivals), rivals, scores if alone is None else alone)
+    return np.asarray(np.maximum(scores - rivals, 0))

@@ -14,6 +14,11 @@ from cippus.preset import Cascade, Keypoints, Preset
 from cippus.words import Vocabulary
 
 
+def unit_rms(vector: Floats) -> Floats:
+    """Components of about 1, which fp16 holds well when an export does the projection."""
+    return unit(vector) * np.float32(len(vector) ** 0.5)
+
+
 @dataclass(frozen=True)
 class Model:
     preset: Preset
@@ -50,20 +55,33 @@ class Model:
         variances = self.arrays["mixture.variances"]
         return Gaussian(weights, means, variances, self.preset.fisher.means_only)
 
-    def mixture_input(self, descriptors: Array) -> Floats:
-        if self.fisher_keypoints.kind == "orb":
-            return np.unpackbits(descriptors, axis=1).astype(np.float32)
-        return self.project("sift", descriptors)
-
     def fisher_vector(self, descriptors: Array) -> Floats:
         assert self.preset.fisher
-        gradient = self.mixture.gradient(self.mixture_input(descriptors))
-        return unit(self.project("fisher", normalised(gradient, self.preset.fisher.power)))
+        gradient = self.mixture.gradient(
+            mixture_input(self.fisher_keypoints, self.arrays, descriptors)
+        )
+        vector = unit(self.project("fisher", normalised(gradient, self.preset.fisher.power)))
+        # A projection's bias would give all photos without keypoints one vector, and match them.
+        return vector if len(descriptors) else np.zeros_like(vector)
+
+    def cnn_vector(self, activations: Floats) -> Floats:
+        """A fusion pack's vector, from the output of its graph."""
+        return unit(self.project("vector", unit_rms(activations.ravel())))
 
     def project(self, name: str, vectors: Floats) -> Floats:
-        """Apply whichever of the named projection's matrix and bias the model has."""
-        if (matrix := self.arrays.get(f"{name}.matrix")) is not None:
-            vectors = vectors @ matrix.T
-        if (bias := self.arrays.get(f"{name}.bias")) is not None:
-            vectors = vectors + bias
-        return vectors
+        return project(self.arrays, name, vectors)
+
+
+def project(arrays: Mapping[str, Array], name: str, vectors: Floats) -> Floats:
+    """Apply whichever of the named projection's matrix and bias are among the arrays."""
+    if (matrix := arrays.get(f"{name}.matrix")) is not None:
+        vectors = vectors @ matrix.T
+    if (bias := arrays.get(f"{name}.bias")) is not None:
+        vectors = vectors + bias
+    return vectors
+
+
+def mixture_input(settings: Keypoints, arrays: Mapping[str, Array], descriptors: Array) -> Floats:
+    if settings.kind == "orb":
+        return np.unpackbits(descriptors, axis=1).astype(np.float32)
+    return project(arrays, "sift", descriptors.astype(np.float32, copy=False))
