@@ -3,26 +3,33 @@
 import contextlib
 import dataclasses
 import logging
-import sqlite3
-from collections.abc import Generator, Sequence
+import sys
+import time
+from collections.abc import Generator
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
+from tqdm import tqdm
 
 from cippus.archive import replacing
-from cippus.describe import Describer, file_digest
+from cippus.describe import Describer, read_gallery_photo
 from cippus.engines import Network
-from cippus.errors import PackError, PhotoError
+from cippus.errors import CippusError, PackError, PhotoError
 from cippus.model import Model
 from cippus.pack import Description, Pack
 from cippus.pack_writer import write_pack
+from cippus.photo import photo_digest
 from cippus.preset import Preset
-from cippus.text import printable
-from cippus_export.cache import cache_path
+from cippus.text import counted, printable
+from cippus_export.cache import cache_path, remembered
 from cippus_export.collection import Collection, GalleryPhoto
-from cippus_export.progress import in_parallel
 from cippus_export.training import trained_model
+
+SETTLED_SECONDS = (
+    3  # some file systems keep times to two seconds, so a newer file may change unseen
+)
+Digested = list[tuple[GalleryPhoto, str]]
 
 log = logging.getLogger("cippus")
 
@@ -30,7 +37,7 @@ log = logging.getLogger("cippus")
 @dataclasses.dataclass(frozen=True)
 class Built:
     pack: Pack
-    skipped: list[str]  # each file that could not be used, and why
+    notes: list[str]  # each file and item that was left out, and why; also logged as they arise
 
 
 def build_pack(
@@ -42,89 +49,89 @@ def build_pack(
     thumbnails: bool = True,
     retrain: bool = False,
 ) -> Built:
-    _check_target(target)
-    skipped: list[str] = []
-    photos = _digested(collection.photos, skipped)
-    teachers = _digested(training.photos, skipped) if training else photos
-    by_digest = {digest: photo.path for photo, digest in teachers}
-    model = trained_model(preset, by_digest, None if retrain else target)
-    with replacing(target) as file, contextlib.closing(_entries(model, photos, skipped)) as entries:
-        write_pack(file, model, entries, collection.metadata, thumbnails=thumbnails)
-    return Built(Pack.open(target), skipped)
-
-
-def _check_target(target: Path) -> None:
     if target.is_dir():
         raise PackError(f"{target}: is a folder; name the pack's file, such as site.cippus")
-    if target.is_file() and target.stat().st_size and target.suffix.lower() != ".cippus":
-        try:
-            Pack.open(target)
-        except PackError:
-            raise PackError(f"{target}: exists and is not a pack, so it is left as it is") from None
     target.parent.mkdir(parents=True, exist_ok=True)
+    notes: list[str] = []
+    # Held throughout: an unwritable place fails at once, and an edit waits instead of being lost.
+    with replacing(target) as file:
+        old = _old_pack(target)
+        photos = _digested(collection, notes)
+        teachers = _digested(training, notes) if training else photos
+        paths = {digest: photo.path for photo, digest in teachers}
+        model = trained_model(preset, paths, old.model if old and not retrain else None)
+        with contextlib.closing(_entries(model, photos, notes)) as entries:
+            write_pack(file, model, entries, collection.metadata, thumbnails=thumbnails)
+    pack = Pack.open(target)
+    listed = {photo.item for photo in collection.photos}
+    for item in sorted(listed - set(pack.items)):
+        _note(f"item {item!r}: left out: none of its photos can be used", notes)
+    if old and (gone := sorted(set(old.items) - listed)):
+        examples = ", ".join(map(repr, gone[:5])) + ", ..." * (len(gone) > 5)
+        _note(f"{target}: no longer holds {counted(len(gone), 'item')}: {examples}", notes)
+    return Built(pack, notes)
 
 
-def _skip(error: PhotoError, skipped: list[str]) -> None:
-    skipped.append(str(error))
-    log.warning("\rSkipped %s", printable(str(error)))
+def _old_pack(target: Path) -> Pack | None:
+    try:
+        return Pack.open(target)
+    except PackError:
+        if target.exists() and target.stat().st_size and target.suffix.lower() != ".cippus":
+            raise PackError(f"{target}: exists and is not a pack, so it is left as it is") from None
+        return None
 
 
-def _digested(photos: Sequence[GalleryPhoto], skipped: list[str]) -> list[tuple[GalleryPhoto, str]]:
-    def digest(photo: GalleryPhoto) -> str | PhotoError:
+def _note(text: str, notes: list[str]) -> None:
+    notes.append(text)
+    with tqdm.external_write_mode(sys.stderr):
+        log.warning("%s", printable(text))
+
+
+def _digested(collection: Collection, notes: list[str]) -> Digested:
+    """The photos whose files can be read. The first of them can also be used."""
+    jobs = [(_stamp(photo.path), photo.path) for photo in collection.photos]
+    digests = remembered(
+        cache_path("digests", ""), jobs, lambda path: photo_digest(path).encode(), "Reading"
+    )
+    found: Digested = []
+    for photo, digest in zip(collection.photos, digests, strict=True):
         try:
-            return file_digest(photo.path)
+            if isinstance(digest, PhotoError):
+                raise digest
+            if not found:
+                read_gallery_photo(photo.path)
+            found.append((photo, digest.decode()))
         except PhotoError as error:
-            return error
-
-    found = []
-    for photo, outcome in zip(photos, in_parallel(digest, photos, "Reading"), strict=True):
-        if isinstance(outcome, PhotoError):
-            _skip(outcome, skipped)
-        else:
-            found.append((photo, outcome))
+            _note(f"Skipped {error}", notes)
+    if not found:
+        raise CippusError(f"{collection.source}: the gallery is empty: no photo can be used")
     return found
 
 
+def _stamp(path: Path) -> str:
+    """Changes with the file, so that a rebuild need not read a whole drive again."""
+    with contextlib.suppress(OSError, ValueError):
+        facts = path.stat()
+        if time.time() - facts.st_ctime > SETTLED_SECONDS:
+            return ascii([path.absolute(), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns])
+    return ""
+
+
 def _entries(
-    model: Model, photos: list[tuple[GalleryPhoto, str]], skipped: list[str]
+    model: Model, photos: Digested, notes: list[str]
 ) -> Generator[tuple[str, Description], None, None]:
-    """Each description is saved as it is made, so an interrupted build goes on where it stopped."""
     describer = Describer(model, Network(model))
-
-    def describe(job: tuple[str, Path]) -> Description | PhotoError:
-        try:
-            return describer.gallery_file(job[1], job[0])
-        except PhotoError as error:
-            return error
-
-    path = cache_path("photos", [model.digest, describer.network.name])
-    with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as store:
-        store.execute("PRAGMA journal_mode = WAL")
-        store.execute("PRAGMA synchronous = NORMAL")
-        store.execute(
-            "CREATE TABLE IF NOT EXISTS photo (digest TEXT PRIMARY KEY, description BLOB)"
-        )
-        known = {digest for (digest,) in store.execute("SELECT digest FROM photo")}
-        jobs = [(digest, photo.path) for photo, digest in photos if digest not in known]
-        described = in_parallel(describe, jobs, "Describing")
-        for photo, digest in photos:
-            if digest in known:
-                (saved,) = store.execute(
-                    "SELECT description FROM photo WHERE digest = ?", [digest]
-                ).fetchone()
-                outcome: Description | PhotoError = msgspec.msgpack.decode(saved, type=Description)
-            elif isinstance(outcome := next(described), Description):
-                store.execute(
-                    "INSERT OR IGNORE INTO photo VALUES (?, ?)",
-                    [digest, msgspec.msgpack.encode(outcome)],
-                )
-            if isinstance(outcome, PhotoError):
-                _skip(outcome, skipped)
-            else:
-                yield (
-                    photo.item,
-                    replace(
-                        outcome, info=replace(outcome.info, name=photo.name, credit=photo.credit)
-                    ),
-                )
-        described.close()
+    descriptions = remembered(
+        cache_path("photos", [model.digest, describer.network.name]),
+        [(digest, (photo.path, digest)) for photo, digest in photos],
+        lambda job: msgspec.msgpack.encode(describer.gallery_file(*job)),
+        "Describing",
+    )
+    with contextlib.closing(descriptions):
+        for (photo, _), saved in zip(photos, descriptions, strict=True):
+            if isinstance(saved, PhotoError):
+                _note(f"Skipped {saved}", notes)
+                continue
+            description = msgspec.msgpack.decode(saved, type=Description)
+            info = replace(description.info, name=photo.name, credit=photo.credit)
+            yield photo.item, replace(description, info=info)

@@ -26,6 +26,7 @@ class Collection:
     photos: list[GalleryPhoto]  # sorted by item and name
     metadata: dict[str, dict[str, str]]  # for every item that has a photo
     notes: list[str]
+    source: Path = Path()
 
 
 def read_collection(
@@ -46,7 +47,7 @@ def read_collection(
         for photo in photos
     }
     bare = [f"item {item!r}: left out: no photo" for item in found.metadata if item not in metadata]
-    return Collection(photos, metadata, found.notes + bare)
+    return Collection(photos, metadata, found.notes + bare, source)
 
 
 def _read_folder(root: Path) -> Collection:

@@ -43,7 +43,7 @@ def _table(name: str) -> dict[str, Any]:
     if isinstance(cnn, dict) and (beside := path.parent / str(cnn.get("model"))).exists():
         cnn["model"] = str(beside)
     if (base := table.pop("extends", None)) is not None:
-        if base not in preset_names():
+        if str(base).lower() not in preset_names():
             raise CippusError(
                 f"{path}: extends {base!r}, which is none of {', '.join(preset_names())}"
             )

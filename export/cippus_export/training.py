@@ -1,6 +1,8 @@
 """Train a model, or reuse one that was trained on nearly the same photos."""
 
+import contextlib
 import io
+import itertools
 import logging
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,14 +12,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from cippus.describe import read_gallery_photo
-from cippus.errors import CippusError, PhotoError
+from cippus.errors import PhotoError
 from cippus.model import Model
-from cippus.pack import Pack
 from cippus.preset import Cascade, Preset
 from cippus_export.cache import cache_path, cached, weights_key
 from cippus_export.progress import in_parallel
 
-MIN_OVERLAP = 0.8  # shared photos, of all that the model was trained for and all that there are now
+MIN_SHARED = 0.8  # both of the photos that the model was trained for, and of those there are now
 
 log = logging.getLogger("cippus")
 
@@ -32,13 +33,13 @@ class _Origin(msgspec.Struct):
     digests: frozenset[str]
 
 
-def trained_model(preset: Preset, photos: Mapping[str, Path], replaced: Path | None) -> Model:
-    """`photos` maps digests to files. `replaced` is the pack whose model may serve again."""
+def trained_model(preset: Preset, photos: Mapping[str, Path], old: Model | None) -> Model:
+    """`photos` maps digests to files. `old` is the model of the pack that is being replaced."""
     recipe = msgspec.json.encode(
         [_portable(preset), preset.cnn and weights_key(preset.cnn.model)]
     ).decode()
-    if replaced and (model := _still_fitting(replaced, recipe, frozenset(photos))):
-        return model
+    if old and _still_fits(old, recipe, frozenset(photos)):
+        return old
     digests = sorted(photos)  # an order that is random, and the same for the same photos
     content = cached(
         "models", [recipe, digests], lambda: _train(preset, [photos[d] for d in digests])
@@ -51,19 +52,16 @@ def trained_model(preset: Preset, photos: Mapping[str, Path], replaced: Path | N
     return model
 
 
-def _still_fitting(path: Path, recipe: str, digests: frozenset[str]) -> Model | None:
-    try:
-        model = Pack.open(path).model
-        origin = msgspec.json.decode(cache_path("origins", model.digest).read_bytes(), type=_Origin)
-    except (CippusError, OSError):
-        return None
-    if origin.recipe != recipe or len(origin.digests & digests) < MIN_OVERLAP * len(
-        origin.digests | digests
-    ):
-        return None
-    if origin.digests != digests:
+def _still_fits(model: Model, recipe: str, digests: frozenset[str]) -> bool:
+    if not (path := cache_path("origins", model.digest)).exists():
+        return False
+    origin = msgspec.json.decode(path.read_bytes(), type=_Origin)
+    shared = len(origin.digests & digests) / max(len(origin.digests), len(digests))
+    if origin.recipe != recipe or shared < MIN_SHARED:
+        return False
+    if shared < 1:
         log.info("Few photos changed, so the trained model is kept; --retrain trains it again")
-    return model
+    return True
 
 
 def _train(preset: Preset, photos: list[Path]) -> bytes:
@@ -82,24 +80,16 @@ def _train(preset: Preset, photos: list[Path]) -> bytes:
 
 
 def _usable(photos: list[Path], count: int) -> list[Path]:
-    def fault(path: Path) -> PhotoError | None:
-        try:
+    """The others are reported when they are described."""
+
+    def if_usable(path: Path) -> Path | None:
+        with contextlib.suppress(PhotoError):
             read_gallery_photo(path)
-        except PhotoError as error:
-            return error
+            return path
         return None
 
-    usable, faults = [], []
-    for path, error in zip(photos, in_parallel(fault, photos, "Checking"), strict=True):
-        faults += [error] if error else []
-        usable += [] if error else [path]
-        if len(usable) == count:
-            break
-    if not usable:
-        raise CippusError(
-            f"the gallery is empty: no photo can be used{f' ({faults[0]})' if faults else ''}"
-        )
-    return usable
+    with contextlib.closing(in_parallel(if_usable, photos, "Checking")) as checked:
+        return list(itertools.islice(filter(None, checked), count))
 
 
 def _portable(preset: Preset) -> Preset:

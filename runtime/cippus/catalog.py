@@ -34,7 +34,8 @@ def read_rows(path: Path, required: Sequence[str], columns: Mapping[str, str] = 
             cells = with_plain_position(cells)
         except CippusError as error:
             raise CippusError(f"{where}: {error}") from None
-        photos += [Mention(name, item, cells.get("credit", "")) for name in files.splitlines()]
+        names = filter(None, map(str.strip, files.splitlines()))
+        photos += [Mention(name, item, cells.get("credit", "")) for name in names]
         if "credit" in cells:
             credits.setdefault(item, {})[cells.pop("credit")] = None
         fields = metadata.setdefault(item, {})

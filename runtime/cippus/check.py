@@ -10,9 +10,9 @@ from cippus.lookalikes import lookalikes
 from cippus.pack import Pack
 
 MIN_SIDE = 240  # square root of the area, in pixels
-MIN_SHARPNESS = 0.2
+MIN_SHARPNESS = 0.35  # as after a Gaussian blur of 2 pixels in 512
 MIN_CORNERS = 30
-SAME_PICTURE = 0.6  # share of features in common
+SAME_PICTURE = 0.6  # overlap; resized copies have over 0.7, other photos of one object under 0.5
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from cippus.archive import replacing
-from cippus.describe import Describer, file_digest
+from cippus.describe import Describer
 from cippus.engines import Network
 from cippus.errors import CippusError, PackError
 from cippus.filenames import NameIndex
 from cippus.location import with_plain_position
 from cippus.pack import Description, Metadata, Pack, PhotoInfo
 from cippus.pack_writer import write_pack
+from cippus.photo import photo_digest
+from cippus.records import field_name
 from cippus.text import clean
 from cippus.threads import core_count, serial_libraries
 
@@ -49,7 +51,7 @@ def add_photos(
         pack = draft.pack
         own = _photos_of(pack, item)
         held = {info.digest for info in own}
-        new = {d: Path(file) for file in files if (d := file_digest(Path(file))) not in held}
+        new = {d: Path(file) for file in files if (d := photo_digest(file)) not in held}
         describer = Describer(pack.model, Network(pack.model))
         with pack.blamed(), serial_libraries(), ThreadPoolExecutor(core_count()) as pool:
             described = list(pool.map(describer.gallery_file, new.values(), new))
@@ -163,7 +165,7 @@ def _photos_of(pack: Pack, item: str) -> list[PhotoInfo]:
 
 
 def _merged(old: Metadata, changes: Mapping[str, str]) -> Metadata:
-    fields = old | {clean(key): clean(str(value)) for key, value in changes.items()}
+    fields = old | {field_name(key): clean(str(value)) for key, value in changes.items()}
     return with_plain_position({key: value for key, value in fields.items() if value})
 
 

@@ -52,7 +52,9 @@ def _read_record(file: Path) -> tuple[str, dict[str, str], list[Mention]]:
 
     def first(*paths: str) -> str:
         texts = (_plain(element) for path in paths for element in _all(root, path))
-        return next(filter(None, texts), "")
+        return next(
+            (text for text in texts if text.casefold().strip(".") not in ("", "unknown")), ""
+        )
 
     item = first(
         "publicationStmt/idno[@type='filename']", "publicationStmt/idno[@type='localID']"

@@ -12,11 +12,12 @@ Position = tuple[float, float]  # latitude and longitude in degrees
 
 EARTH_RADIUS_M = 6_371_000
 NEAR_M, FAR_M = 50.0, 300.0  # a phone's fix is poor indoors and between walls
+_PLAIN = str.maketrans(",\N{MINUS SIGN}", ".-", "°")
 
 
 def checked_position(latitude: object, longitude: object) -> Position:
     try:
-        north, east = (float(str(value).replace(",", ".")) for value in (latitude, longitude))
+        north, east = (float(_plain(str(value))) for value in (latitude, longitude))
         if abs(north) <= 90 and abs(east) <= 180:
             return north, east
     except ValueError:
@@ -36,7 +37,11 @@ def with_plain_position(metadata: dict[str, str]) -> dict[str, str]:
     """Checks the coordinates, and gives them the decimal point that other programs expect."""
     if not item_position(metadata):
         return metadata
-    return metadata | {key: metadata[key].replace(",", ".") for key in ("latitude", "longitude")}
+    return metadata | {key: _plain(metadata[key]) for key in ("latitude", "longitude")}
+
+
+def _plain(degrees: str) -> str:
+    return degrees.translate(_PLAIN)
 
 
 def exif_position(gps: Mapping[int, Any]) -> Position | None:

@@ -14,7 +14,7 @@ from cippus.threads import serial_libraries
 from cippus.verify import Verifier
 
 RIVALS = 3
-MIN_OVERLAP = 0.15
+MIN_OVERLAP = 0.1  # about the median for two photos of one inscription
 MIN_MATCHES = 12
 
 

@@ -1,6 +1,7 @@
 """Turn a file, bytes or an array into upright RGB pixels of a working size."""
 
 import contextlib
+import hashlib
 import io
 import math
 import os
@@ -69,6 +70,16 @@ def read_photo(source: Source) -> Photo:
         raise PhotoError(f"{name}: {cause(error)}") from None
 
 
+def photo_digest(path: str | os.PathLike[str]) -> str:
+    """The file's SHA-256. One that is past the limit is refused unread."""
+    try:
+        with open(path, "rb") as file:
+            _check_length(file)
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, ValueError) as error:
+        raise PhotoError(f"{os.fspath(path)}: {cause(error)}") from None
+
+
 def encode_jpeg(pixels: Pixels, longest: int, quality: int = 70) -> bytes:
     """A small JPEG without EXIF."""
     height, width = pixels.shape[:2]
@@ -88,11 +99,16 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
     return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
 
 
-def _decode(file: BinaryIO) -> Photo:
+def _check_length(file: BinaryIO) -> None:
     if (length := file.seek(0, os.SEEK_END)) > MAX_FILE_BYTES:
         raise ValueError(f"{length:,} bytes is more than the limit of {MAX_FILE_BYTES:,}")
     if not length:
         raise ValueError("the file is empty")
+    file.seek(0)
+
+
+def _decode(file: BinaryIO) -> Photo:
+    _check_length(file)
     image: Image.Image = Image.open(file, formats=FORMATS)
     width, height = image.size
     if width * height > MAX_PIXELS:

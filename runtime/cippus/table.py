@@ -14,15 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cippus.errors import CippusError, cause
+from cippus.records import field_name, folded
 from cippus.text import clean
 
 MAX_BYTES = 200_000_000  # for xlsx, once unpacked
 MAX_ROWS = 1_048_576
 MAX_TITLE_ROWS = 50
-_FIELD = re.compile(
-    r"file|item|latitude|longitude"
-    r"|(title|date|place|transcription|translation|licence|credit)(_[a-z]{2,3})?"
-)
 Cells = tuple[int, list[str]]  # a row and its number as the spreadsheet shows it
 
 
@@ -34,7 +31,7 @@ class Row:
 
 def read_table(path: Path, required: Sequence[str], columns: Mapping[str, str] = {}) -> list[Row]:
     """The rows under the first header with the required fields. `columns` gives fields' headers."""
-    renamed = {_folded(header): _field(field, {}) for field, header in columns.items()}
+    renamed = {folded(header): field_name(field) for field, header in columns.items()}
     wanted = {*required, *renamed.values()}
     nearest: list[str] = []
     try:
@@ -49,6 +46,8 @@ def read_table(path: Path, required: Sequence[str], columns: Mapping[str, str] =
                 nearest = max(nearest, [cell for cell in cells if cell], key=len)
     except UnicodeDecodeError:
         raise CippusError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8' or as xlsx") from None
+    except zipfile.BadZipFile:
+        raise CippusError(f"{path}: not an xlsx workbook, or one with a password") from None
     except Exception as error:  # openpyxl raises many kinds on damaged files
         raise CippusError(f"{path}: {cause(error)}") from None
     headers = " and ".join(repr(columns.get(field, field)) for field in sorted(wanted))
@@ -81,17 +80,12 @@ def _records(fields: list[str], rows: Iterator[Cells], *, may_overrun: bool) -> 
 
 
 def _field(header: str, renamed: Mapping[str, str]) -> str:
-    name = _folded(header)
+    name = folded(header)
     if name in renamed:
         return renamed[name]
     if name in renamed.values():  # another column has taken this name
         return f"{header} (column)"
-    name = name.replace("license", "licence")
-    return name if _FIELD.fullmatch(name) else header
-
-
-def _folded(header: str) -> str:
-    return re.sub(r"[\s_()-]+", "_", clean(header).casefold()).strip("_")
+    return field_name(header)
 
 
 def _splits(path: Path) -> Iterator[Iterator[Cells]]:
@@ -131,9 +125,13 @@ def _sheets(path: Path) -> Iterator[Iterator[Cells]]:
 
 
 def _shown(value: object, number_format: str) -> str:
-    """An id typed as 001 is stored as the number 1 with the format 000."""
+    """Ids shown as 001 and 1990.10 are stored as numbers, with the formats 000 and 0.00."""
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ").removesuffix(" 00:00:00")
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return f"{value:.15g}".zfill(len(number_format) if set(number_format) == {"0"} else 0)
-    return "" if value is None else clean(str(value))
+        whole, _, decimals = f"{value:.15g}".partition(".")
+        if zeros := re.fullmatch(r"(0+)(?:\.(0+))?", number_format):
+            whole, decimals = whole.zfill(len(zeros[1])), decimals.ljust(len(zeros[2] or ""), "0")
+        return f"{whole}.{decimals}".removesuffix(".")
+    # Excel writes the carriage return of a pasted line break as an escape.
+    return "" if value is None else clean(re.sub("(_x000D_|\r)\n?", "\n", str(value)))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cippus.cli import Commands
 from cippus.cli.options import add_catalog_options
-from cippus.text import printable
+from cippus.text import counted, printable
 
 
 def register(commands: Commands) -> None:
@@ -33,19 +33,24 @@ def run(options: argparse.Namespace) -> None:
 
     preset = load_preset(options.preset, options.backbone)
     collection = read_collection(options.source, options.catalog, dict(options.column))
-    for note in collection.notes:
+    training = read_collection(options.train) if options.train else None
+    notes = collection.notes + (training.notes if training else [])
+    for note in notes:
         print(printable(note), file=sys.stderr)
     built = build_pack(
         collection,
         options.output,
         preset,
-        training=read_collection(options.train) if options.train else None,
+        training=training,
         thumbnails=not options.no_thumbnails,
         retrain=options.retrain,
     )
-    pack = built.pack
-    skipped = f"; {len(built.skipped):,} skipped, as listed above" if built.skipped else ""
-    size = f"{pack.archive.size / 1e6:.1f} MB"
-    print(
-        f"{options.output}: {pack.photo_count:,} photos of {len(pack.items):,} items, {size}{skipped}"
+    pack, notes = built.pack, notes + built.notes
+    summary = (
+        f"{options.output}: {counted(pack.photo_count, 'photo')} of "
+        f"{counted(len(pack.items), 'item')}, {pack.archive.size / 1e6:.1f} MB"
     )
+    print(printable(summary + (f"; see the {counted(len(notes), 'note')} above" if notes else "")))
+    # A catalogue may hold valuations and donors' addresses, and a pack is public.
+    if fields := dict.fromkeys(name for each in collection.metadata.values() for name in each):
+        print(printable(f"Visitors can read: {', '.join(fields)}"))
