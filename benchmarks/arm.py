@@ -1,0 +1,121 @@
+"""Recognise photos under QEMU as a Pi 4's and a Pi 5's core, and count the instructions.
+
+Fails unless the answers are those of this machine. .ci/install-arm makes the toolchain.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import arm_guest
+from benchmarks.arm_counter import build_plugin, plugin_environment
+from benchmarks.sets import markdown, some
+from cippus import Recognizer
+from cippus.queries import read_queries
+from cippus.result import Result
+from cippus.stopwatch import STAGES
+
+CPUS = ("cortex-a72", "cortex-a76")
+
+
+@dataclass(frozen=True)
+class Emulator:
+    toolchain: Path
+    plugin: Path
+
+    def run(self, cpu: str, job: dict[str, Any]) -> Any:
+        root = self.toolchain / "root"
+        command: list[str | Path] = [
+            self.toolchain / "qemu/bin/qemu-execve-aarch64",
+            *("-cpu", cpu, "-L", root, "-plugin", self.plugin, "-U", "LD_PRELOAD"),
+            *("-E", f"PYTHONHOME={root}/usr"),
+            *("-E", f"PYTHONPATH={self.toolchain}/slim:{self.toolchain}/peer"),
+            *("-E", "OPENBLAS_NUM_THREADS=1"),  # the spinning of idle workers would be counted
+            *(root / "usr/bin/python3", "-P", arm_guest.__file__),
+        ]
+        with tempfile.TemporaryFile() as counter:
+            os.dup2(counter.fileno(), arm_guest.COUNTER_FD)
+            ended = subprocess.run(
+                command,
+                input=json.dumps(job),
+                text=True,
+                capture_output=True,
+                env=plugin_environment(),
+                pass_fds=[arm_guest.COUNTER_FD],
+            )
+        os.close(arm_guest.COUNTER_FD)
+        if ended.returncode:
+            raise SystemExit(f"{cpu}: status {ended.returncode}\n{ended.stderr}")
+        return json.loads(ended.stdout)
+
+
+def differences(photos: list[str], here: list[Result], there: list[Any]) -> list[str]:
+    return [
+        f"{photo}: {ours.item} ({ours.confidence}) here, {its['item']} ({its['confidence']}) there"
+        for photo, ours, its in zip(photos, here, there, strict=True)
+        if ours.item != its["item"]
+    ]
+
+
+def table_row(name: str, answers: list[Any], peer: int | None) -> list[str]:
+    totals = [answer["counts"]["total"] for answer in answers]
+    stages = [np.mean([answer["counts"][stage] for answer in answers]) for stage in STAGES]
+    counts = [*stages, np.mean(totals) - sum(stages), np.mean(totals), max(totals)]
+    against = [f"{peer / 1e6:,.0f}", f"{np.mean(totals) / peer:.2f}"] if peer else ["", ""]
+    return [name, *(f"{count / 1e6:,.0f}" for count in counts), *against]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("toolchain", type=Path)
+    add("--set", nargs=2, action="append", required=True, metavar=("PACK", "QUERIES.csv"))
+    add("--count", type=int, default=10, help="queries drawn at random from each set")
+    add("--cpu", action="append", choices=CPUS)
+    add("--peer", action="store_true", help="count dinov2 too")
+    options = parser.parse_args()
+
+    packs = [
+        (pack, [str(file) for file, _ in some(read_queries(Path(queries)), options.count)])
+        for pack, queries in options.set
+    ]
+    photos = [photo for _, files in packs for photo in files]
+    here = [result for pack, files in packs for result in map(Recognizer.open(pack).recognize, files)]
+    if not (named := sum(result.item is not None for result in here)):
+        raise SystemExit("no photo is named here, so equal answers would prove nothing")
+    rows, problems = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        emulator = Emulator(options.toolchain.resolve(), build_plugin(Path(folder)))
+        peer = Path(folder, "dinov2.onnx")
+        if options.peer:
+            from benchmarks.peers import dinov2_graph
+
+            peer.write_bytes(dinov2_graph())
+        for cpu in options.cpu or CPUS:
+            found = emulator.run(cpu, {"packs": packs, "peer": options.peer and str(peer)})
+            answers = found["answers"]
+            differing = differences(photos, here, answers)
+            problems += [f"{cpu}: {line}" for line in differing]
+            if not all(answer["counts"]["cnn"] for answer in answers):
+                problems.append(f"{cpu}: the plugin counted nothing; it needs a shared libpython")
+            same = len(photos) - len(differing)
+            print(f"{cpu}: {same} of {len(photos)} answers as here, where {named} name an item")
+            rows.append(table_row(cpu, answers, found["peer"]))
+            for pack, files in packs if len(packs) > 1 else []:
+                rows.append(table_row(Path(pack).stem, answers[: len(files)], found["peer"]))
+                answers = answers[len(files) :]
+    print("\nMillions of instructions a query, on one thread\n")
+    print(markdown(["", *STAGES, "other", "mean", "most", "dinov2", "ratio"], rows))
+    if problems:
+        raise SystemExit("\n".join(problems))
+
+
+if __name__ == "__main__":
+    main()
