@@ -64,7 +64,7 @@ def test_a_camera_is_drained_while_the_reader_is_busy(monkeypatch):
 
     class Camera:
         grabbed = 0
-        isOpened = get = release = lambda *_: True
+        isOpened = get = set = release = lambda *_: True
 
         def grab(self):
             self.grabbed += 1

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from cippus.archive import replacing
 from cippus.describe import file_digest
 from cippus.errors import CippusError, PhotoError, cause
-from cippus_export.progress import in_parallel
+from cippus.progress import in_parallel
 
 REVISION = 1  # raise it when graphs, training or descriptions change
 T = TypeVar("T")

@@ -1,26 +1,3 @@
-"""Run a job on every core, in order, showing the time left."""
+from cippus.progress import in_parallel
 
-from collections import deque
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-from tqdm import tqdm
-
-from cippus.threads import core_count, serial_libraries
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-
-def in_parallel(job: Callable[[T], R], inputs: Sequence[T], title: str) -> Generator[R, None, None]:
-    """Only a few results wait at any time, so memory does not grow with the inputs."""
-    cores = core_count()
-    waiting: deque[Future[R]] = deque()
-    bar = tqdm(desc=title, total=len(inputs), unit="photo", delay=1, mininterval=1, leave=False)
-    with serial_libraries(), ThreadPoolExecutor(cores) as pool, bar:
-        for index in range(len(inputs)):
-            ahead = inputs[index + len(waiting) : index + 2 * cores]
-            waiting.extend(pool.submit(job, each) for each in ahead)
-            yield waiting.popleft().result()
-            bar.update()
+__all__ = ["in_parallel"]

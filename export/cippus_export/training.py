@@ -15,8 +15,8 @@ from cippus.describe import read_gallery_photo
 from cippus.errors import PhotoError
 from cippus.model import Model
 from cippus.preset import Cascade, Preset
+from cippus.progress import in_parallel
 from cippus_export.cache import cache_path, cached, weights_key
-from cippus_export.progress import in_parallel
 
 MIN_SHARED = 0.8  # both of the photos that the model was trained for, and of those there are now
 

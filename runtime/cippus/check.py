@@ -6,11 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from cippus.lookalikes import lookalikes
 from cippus.pack import Pack
+from cippus.text import counted
 
 MIN_SIDE = 240  # square root of the area, in pixels
-MIN_SHARPNESS = 0.35  # as after a Gaussian blur of 2 pixels in 512
+MIN_SHARPNESS = 0.35  # a Gaussian blur of 2 pixels in 512 takes nearly every photo below it
 MIN_CORNERS = 30
 SAME_PICTURE = 0.6  # overlap; resized copies have over 0.7, other photos of one object under 0.5
 
@@ -33,10 +36,10 @@ KINDS = {
         "close photos of what differs. Give true twins coordinates, or make them one item.",
     ),
     "blurred": Kind("Blurred photos", "Retake them in focus, with more light or a tripod."),
-    "tiny": Kind("Tiny photos", "Use the original files, 640 pixels or more on the longer side."),
+    "tiny": Kind("Tiny photos", "Use originals of 640 × 480 or more; take a long object in parts."),
     "plain": Kind(
         "Photos with little texture",
-        "Fill the frame with the object, and light it from the side to bring out its surface.",
+        "Fill the frame with the object, focus on it, and light its surface from the side.",
     ),
 }
 
@@ -89,11 +92,16 @@ def _similar_photos(pack: Pack) -> Iterator[Finding]:
 
 def _weak_photos(pack: Pack) -> Iterator[Finding]:
     expected = min(MIN_CORNERS, pack.manifest.preset.corners.stored)
+    photos_of_item = np.bincount(pack.item_of)
     for photo in range(pack.photo_count):
         info = pack.info(photo)
         if math.sqrt(info.width * info.height) < MIN_SIDE:
-            yield Finding("tiny", (photo,), f"{info.width} × {info.height} pixels")
-        elif info.sharpness < MIN_SHARPNESS:
-            yield Finding("blurred", (photo,), f"sharpness {info.sharpness:.2f}")
+            kind, detail = "tiny", f"{info.width} × {info.height} pixels"
+        elif 0 < info.sharpness < MIN_SHARPNESS:  # 0 is a photo that is flat nearly all over
+            kind, detail = "blurred", f"sharpness {info.sharpness:.2f}"
         elif (count := len(pack.features("corners", photo))) < expected:
-            yield Finding("plain", (photo,), f"{count} distinct points")
+            kind, detail = "plain", counted(count, "distinct point")
+        else:
+            continue
+        alone = photos_of_item[pack.item_of[photo]] == 1
+        yield Finding(kind, (photo,), f"{detail}; the item's only photo" if alone else detail)

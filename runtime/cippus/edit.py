@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +18,9 @@ from cippus.location import with_plain_position
 from cippus.pack import Description, Metadata, Pack, PhotoInfo
 from cippus.pack_writer import write_pack
 from cippus.photo import photo_digest
+from cippus.progress import in_parallel
 from cippus.records import field_name
 from cippus.text import clean
-from cippus.threads import core_count, serial_libraries
 
 Location = str | os.PathLike[str]
 
@@ -53,8 +52,10 @@ def add_photos(
         held = {info.digest for info in own}
         new = {d: Path(file) for file in files if (d := photo_digest(file)) not in held}
         describer = Describer(pack.model, Network(pack.model))
-        with pack.blamed(), serial_libraries(), ThreadPoolExecutor(core_count()) as pool:
-            described = list(pool.map(describer.gallery_file, new.values(), new))
+        with pack.blamed():
+            described = list(
+                in_parallel(lambda d: describer.gallery_file(new[d], d), list(new), "Describing")
+            )
         taken = {info.name for info in own}
         added = [(item, _credited(_named_apart(photo, taken), credit)) for photo in described]
         draft.entries = itertools.chain(draft.entries, added)

@@ -1,21 +1,21 @@
 """Pairs of gallery photos, of different items, whose stored features match in geometry."""
 
-from collections.abc import Iterator
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
-from cippus.arrays import Array, best
+from cippus.arrays import Array
 from cippus.cascade import CELL_FLOOR
 from cippus.pack import Pack
 from cippus.preset import Cascade
-from cippus.threads import serial_libraries
+from cippus.progress import in_parallel
 from cippus.verify import Verifier
 
-RIVALS = 3
-MIN_OVERLAP = 0.1  # about the median for two photos of one inscription
-MIN_MATCHES = 12
+# Where all items share a frame or a typeface, only pairs well above the usual overlap are listed.
+TIMES_USUAL, LOWEST_BAR, HIGHEST_BAR = 2.5, 0.1, 0.2
+FEW_FEATURES = 100  # a handful would match by chance
+_BLOCK = 64  # photos searched for at once
 
 
 @dataclass(frozen=True)
@@ -26,36 +26,33 @@ class Lookalike:
 
 def lookalikes(pack: Pack) -> list[Lookalike]:
     """The most alike first. Each photo is verified against its nearest among other items."""
-    found: list[Lookalike] = []
-    progress = tqdm(
-        _similarities(pack),
-        total=pack.photo_count,
-        unit="photo",
-        delay=2,
-        leave=False,
-        disable=None,
-    )
-    with serial_libraries():
-        for photo, scores in enumerate(progress):
-            scores[pack.item_of == pack.item_of[photo]] = -np.inf
-            rivals = best(scores, RIVALS)
-            if len(rivals := rivals[np.isfinite(scores[rivals])]):
-                found += _verified(pack, photo, rivals)
+    if len(pack.items) < 2:
+        return []
+    pairs = sorted({(min(pair), max(pair)) for pair in enumerate(_nearest_rivals(pack))})
+    overlaps = list(in_parallel(functools.partial(_overlap, pack), pairs, "Comparing", "pair"))
+    bar = np.clip(TIMES_USUAL * np.median(overlaps), LOWEST_BAR, HIGHEST_BAR)
+    found = [each for each in map(Lookalike, pairs, overlaps) if each.overlap >= bar]
     return sorted(found, key=lambda pair: -pair.overlap)
 
 
-def _similarities(pack: Pack) -> Iterator[Array]:
-    """Of each photo to all."""
-    if isinstance(pack.manifest.preset, Cascade):
-        for words in pack.inverted_file.by_photo():
-            yield pack.inverted_file.scores(words)
-    else:
-        parts = [pack.arrays[f"photos/{name}"].view(np.float32) for name in ("vector", "fisher")]
-        for photo in range(pack.photo_count):
-            yield np.sum([part @ part[photo] for part in parts], axis=0)
+def _nearest_rivals(pack: Pack) -> list[int]:
+    words = pack.inverted_file.by_photo() if isinstance(pack.manifest.preset, Cascade) else []
+
+    def similarities(block: slice) -> Array:
+        if words:
+            return np.array([pack.inverted_file.scores(each) for each in words[block]])
+        parts = (pack.arrays[f"photos/{name}"].view(np.float32) for name in ("vector", "fisher"))
+        return np.asarray(sum(part[block] @ part.T for part in parts))
+
+    def nearest(block: slice) -> Array:
+        same_item = pack.item_of[block, None] == pack.item_of
+        return np.asarray(np.where(same_item, -np.inf, similarities(block)).argmax(axis=1))
+
+    blocks = [slice(start, start + _BLOCK) for start in range(0, pack.photo_count, _BLOCK)]
+    return [int(i) for found in in_parallel(nearest, blocks, "Searching", "block") for i in found]
 
 
-def _verified(pack: Pack, photo: int, rivals: Array) -> list[Lookalike]:
+def _overlap(pack: Pack, pair: tuple[int, int]) -> float:
     preset = pack.manifest.preset
     if isinstance(preset, Cascade):
         verifier = Verifier(pack, "cells", CELL_FLOOR)
@@ -63,13 +60,8 @@ def _verified(pack: Pack, photo: int, rivals: Array) -> list[Lookalike]:
     else:
         verifier = Verifier(pack, "corners", preset.corners.floor)
         tolerance = preset.corners.tolerance
-    stored, _ = verifier.gallery(photo)
-    if len(stored) < MIN_MATCHES:
-        return []
+    stored, _ = verifier.gallery(pair[0])
+    if not len(stored):
+        return 0.0
     query = replace(stored, tolerances=np.full(len(stored), tolerance, np.float32))
-    counts = verifier.fit([query], rivals).counts
-    return [
-        Lookalike((min(photo, rival), max(photo, rival)), count / len(stored))
-        for rival, count in zip(rivals.tolist(), counts.tolist(), strict=True)
-        if count >= max(MIN_MATCHES, MIN_OVERLAP * len(stored))
-    ]
+    return int(verifier.fit([query], np.array(pair[1:])).counts[0]) / max(len(stored), FEW_FEATURES)

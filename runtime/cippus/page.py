@@ -27,7 +27,7 @@ figure { margin: 0; width: 10.5rem; font-size: .85rem }
 img, .blank { width: 100%; aspect-ratio: 1; object-fit: contain; background: #8882; display: grid;
   place-content: center; text-align: center; margin-bottom: .3rem }
 figcaption * { display: block }
-small, .blank { color: var(--dim) }
+small, .blank, nav a:not([href]) { color: var(--dim) }
 @media (max-width: 40rem) { article { flex: 1 1 100%; min-width: 0 } figure { min-width: 0 } }
 """
 
@@ -70,7 +70,11 @@ def section(heading: str, advice: str, cards: list[Element], rest: list[str]) ->
 def overview(counts: Mapping[str, int]) -> Element:
     """A tile for each section, by its heading."""
     tiles = (
-        tag("a", [tag("b", f"{count:,}"), tag("span", heading)], href=f"#{_anchor(heading)}")
+        tag(
+            "a",
+            [tag("b", f"{count:,}"), tag("span", heading)],
+            **({"href": f"#{_anchor(heading)}"} if count else {}),
+        )
         for heading, count in counts.items()
     )
     return tag("nav", tiles)
@@ -80,13 +84,15 @@ def checked_page_path(path: Path) -> Path:
     """A slip of the hand must not put a page in the place of a pack or a catalogue."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise CippusError(f"{path}: a report's name must end in .html")
+    if not path.parent.is_dir():
+        raise CippusError(f"{path}: its folder does not exist")
     return path
 
 
 def write_page(path: Path, title: str, body: Iterable[Element]) -> None:
     head = [
         tag("meta", charset="utf-8"),
-        tag("meta", **{"http-equiv": "Content-Security-Policy", "content": _POLICY}),
+        Element("meta", {"http-equiv": "Content-Security-Policy", "content": _POLICY}),
         Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
         tag("style", _STYLE),

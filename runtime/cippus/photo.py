@@ -8,7 +8,7 @@ import os
 import threading
 import warnings
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -25,7 +25,8 @@ Source = str | os.PathLike[str] | bytes | Pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "HEIF", "AVIF", "BMP", "GIF")
 MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
-WORKING_SIDE = 512  # photos are reduced by whole factors to no less than this side
+# Photos are reduced by whole factors to no less than this side: an eighth of 12 megapixels has 433.
+WORKING_SIDE = 432
 _HUGE_PIXELS = 50_000_000
 _STRIP_PIXELS = 2_000_000
 _UPRIGHT = {  # by EXIF orientation; ImageOps.exif_transpose would turn the full-size image
@@ -119,7 +120,8 @@ def _decode(file: BinaryIO) -> Photo:
         image.load()  # TIFF and HEIC come out upright, with their orientation reset
         orientation, position = _exif(image)
         small = _small_rgb(image)
-        image.close()
+        if small is not image:
+            image.close()
     if orientation in _UPRIGHT:
         small = small.transpose(_UPRIGHT[orientation])
     size = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
@@ -138,7 +140,8 @@ def _exif(image: Image.Image) -> tuple[int, Position | None]:
 def _small_rgb(image: Image.Image) -> Image.Image:
     factor = _reduction(*image.size)
     if image.mode in ("RGB", "L") and not image.has_transparency_data:
-        return image.reduce(factor).convert("RGB")
+        small = image.reduce(factor) if factor > 1 else image  # each step would copy
+        return small if small.mode == "RGB" else small.convert("RGB")
     # Other modes are converted in strips, as a whole copy can take gigabytes.
     step = factor * max(1, _STRIP_PIXELS // (image.width * factor))
     strips = (
@@ -166,14 +169,12 @@ def _from_array(array: Pixels) -> Photo:
             f"a photo array must be uint8 RGB of shape (height, width, 3), "
             f"not {array.dtype} {array.shape}"
         )
-    return Photo(_reduced(np.ascontiguousarray(array)), (array.shape[1], array.shape[0]))
-
-
-def _reduced(array: NDArray[Any]) -> NDArray[Any]:
     height, width = array.shape[:2]
     factor = _reduction(width, height)
     size = max(1, width // factor), max(1, height // factor)
-    return np.asarray(cv2.resize(array, size, interpolation=cv2.INTER_AREA))
+    # OpenCV's area filter is fast only at whole factors.
+    whole = np.ascontiguousarray(array[: size[1] * factor, : size[0] * factor])
+    return Photo(np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA)), (width, height))
 
 
 def _reduction(width: int, height: int) -> int:

@@ -1,7 +1,6 @@
 """The pages of `cippus check` and `cippus evaluate`."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -11,8 +10,8 @@ from cippus.evaluate import Answer
 from cippus.pack import Pack
 from cippus.page import MAX_CARDS, card, figure, gallery_figure, overview, section, tag, write_page
 from cippus.photo import encode_jpeg, read_photo
+from cippus.progress import in_parallel
 from cippus.text import counted
-from cippus.threads import core_count
 
 QUERY_PIXELS = 320
 
@@ -37,7 +36,9 @@ def write_check_report(path: Path, pack: Pack, findings: Sequence[Finding]) -> N
     write_page(path, f"Check of {pack.path.name}", [tag("p", size), tiles, *sections])
 
 
-def write_evaluation_report(path: Path, pack: Pack, answers: Sequence[Answer]) -> None:
+def write_evaluation_report(
+    path: Path, pack: Pack, answers: Sequence[Answer], unreadable: int = 0
+) -> None:
     misses = [each for each in answers if each.result.item != each.truth]
     misses.sort(key=lambda each: -each.result.confidence)
     groups = {
@@ -55,20 +56,24 @@ def write_evaluation_report(path: Path, pack: Pack, answers: Sequence[Answer]) -
             [each for each in misses if not each.wrong and each.first],
         ),
     }
-    with ThreadPoolExecutor(core_count()) as pool:
-        sections = [
-            section(
-                heading,
-                advice,
-                list(pool.map(lambda each: _miss(pack, each), group[:MAX_CARDS])),
-                [f"{e.file.name}: {_outcome(e)}; right: {e.truth}" for e in group[MAX_CARDS:]],
-            )
-            for heading, (advice, group) in groups.items()
-            if group
-        ]
+    sections = [
+        section(
+            heading,
+            advice,
+            list(in_parallel(lambda each: _miss(pack, each), group[:MAX_CARDS], "Reporting")),
+            [
+                f"{e.file.name}: {_outcome(e)}; right: {e.truth or 'unknown'}"
+                for e in group[MAX_CARDS:]
+            ],
+        )
+        for heading, (advice, group) in groups.items()
+        if group
+    ]
     summary = (
         f"{len(answers) - len(misses):,} of {counted(len(answers), 'photo')} answered rightly."
     )
+    if unreadable:
+        summary += f" {unreadable:,} more could not be read."
     tiles = overview({heading: len(group) for heading, (_, group) in groups.items()})
     write_page(path, f"Evaluation of {pack.path.name}", [tag("p", summary), tiles, *sections])
 
@@ -80,16 +85,10 @@ def _miss(pack: Pack, answer: Answer) -> Element:
         jpeg = b""
     candidates = answer.result.candidates
     role = "Answered: " if answer.wrong else "Best guess: "
-    return card(
-        _outcome(answer),
-        [
-            figure(jpeg, "cannot be read", "Photo", answer.file.name),
-            gallery_figure(pack, candidates[0].photo_index, role)
-            if candidates
-            else figure(b"", "the photo is blank", "No guess"),
-            _right_answer(pack, answer),
-        ],
-    )
+    figures = [figure(jpeg, "cannot be read", "Photo", answer.file.name)]
+    if candidates and not answer.first:
+        figures.append(gallery_figure(pack, candidates[0].photo_index, role))
+    return card(_outcome(answer), [*figures, _right_answer(pack, answer)])
 
 
 def _right_answer(pack: Pack, answer: Answer) -> Element:
@@ -102,4 +101,8 @@ def _right_answer(pack: Pack, answer: Answer) -> Element:
 
 
 def _outcome(answer: Answer) -> str:
-    return f"Answered {answer.result.item or 'unknown'}, confidence {answer.result.confidence:.0%}"
+    result = answer.result
+    if result.item is not None:
+        return f"Answered {result.item}, {result.confidence:.0%} sure"
+    why = f"only {result.confidence:.0%} sure" if result.candidates else "the photo is blank"
+    return f"Answered unknown: {why}"

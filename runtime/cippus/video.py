@@ -27,6 +27,7 @@ def frames(source: int | str, rate: float) -> Frames:
     pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
     if not capture.isOpened() or pixels > MAX_PIXELS:
         raise CippusError(f"{name}: cannot be opened as a camera or a video")
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone stores upright video on its side
     recorded = isinstance(source, str) and Path(source).is_file()
     count = 0
     for seconds, frame in (_recorded if recorded else _live)(capture, 1 / rate):

@@ -1,15 +1,16 @@
-"""cippus evaluate"""
+"""`cippus evaluate`."""
 
 import argparse
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from cippus.cli import Commands
-from cippus.cli.options import add_recognizer_options, open_recognizer
+from cippus.cli.options import add_recognizer_options, assignment, open_recognizer
 from cippus.errors import PhotoError
 from cippus.evaluate import RANKS, answer, measures
-from cippus.text import printable
+from cippus.text import counted, printable
 
 LABELS = {
     "top1": "top-1",
@@ -24,44 +25,52 @@ def register(commands: Commands) -> None:
     parser = commands.add_parser("evaluate", help="measure a pack on photos with known answers")
     add_recognizer_options(parser)
     parser.add_argument(
-        "queries", type=Path, help="a CSV with file and item; an empty item is unknown"
+        "queries", type=Path, help="a table with file and item; an empty item is unknown"
+    )
+    parser.add_argument(
+        "--column",
+        type=assignment,
+        action="append",
+        default=[],
+        metavar="FIELD=HEADER",
+        help="the table's header for file or item",
     )
     parser.add_argument("--report", type=Path, metavar="OUT.html", help="show each miss on a page")
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=_run)
 
 
-def run(options: argparse.Namespace) -> int:
+def _run(options: argparse.Namespace) -> int:
     from tqdm import tqdm
 
+    from cippus.page import checked_page_path
     from cippus.queries import read_queries
+    from cippus.report import write_evaluation_report
 
+    page = options.report and checked_page_path(options.report)
     recognizer = open_recognizer(options)
-    queries = read_queries(options.queries)
+    queries = read_queries(options.queries, dict(options.column))
     if absent := sorted({item for _, item in queries if item} - set(recognizer.pack.items)):
-        note = (
-            f"{len(absent)} items are not in the pack, such as {absent[0]!r}, and count as missed"
-        )
-        print(printable(f"{options.queries}: {note}"), file=sys.stderr)
+        note = f"the pack lacks {counted(len(absent), 'item')}, such as {absent[0]!r}"
+        print(printable(f"{options.queries}: {note}; counted as missed"), file=sys.stderr)
     answers, errors = [], []
     for file, truth in tqdm(queries, unit="photo", delay=2, leave=False, disable=None):
         try:
             answers.append(answer(recognizer, file, truth))
         except PhotoError as error:
             errors.append(str(error))
-            print(f"cippus: {printable(str(error))}", file=sys.stderr)
-    figures = measures(answers)
-    if options.json:
-        print(json.dumps(figures | {"errors": errors}))
-    else:
-        print(
-            f"{figures['known']} known and {figures['unknown']} unknown queries, {len(errors)} unreadable"
-        )
-        for key, label in LABELS.items():
-            print(f"{label:<8}{'-' if figures[key] is None else format(figures[key], '.3f')}")
-        if answers:
-            print(f"{'time':<8}{figures['mean_ms']:.1f} ms a photo, p90 {figures['p90_ms']:.1f} ms")
-    if options.report:
-        from cippus.report import write_evaluation_report
-
-        write_evaluation_report(options.report, recognizer.pack, answers)
+            tqdm.write(f"cippus: {printable(str(error))}", sys.stderr)
+    figures = measures(answers) | {"errors": errors}
+    print(json.dumps(figures) if options.json else _readable(figures))
+    if page:
+        write_evaluation_report(page, recognizer.pack, answers, len(errors))
     return int(bool(errors))
+
+
+def _readable(figures: dict[str, Any]) -> str:
+    counts = f"{figures['known']} known and {figures['unknown']} unknown queries"
+    lines = [f"{counts}, {len(figures['errors'])} unreadable"]
+    for key, label in LABELS.items():
+        lines.append(f"{label:<8}{'-' if figures[key] is None else format(figures[key], '.3f')}")
+    if figures["mean_ms"] is not None:
+        lines.append(f"time    {figures['mean_ms']:.1f} ms a photo, p90 {figures['p90_ms']:.1f} ms")
+    return "\n".join(lines)
