@@ -1,0 +1,123 @@
+// Open a pack, and show the screen that the address names.
+
+import { connect } from "./connect.js";
+import { verify } from "./runtime/archive.js";
+import { Pack } from "./runtime/pack.js";
+import { download, keepOpenedPack, keptPack, openedPack, prune } from "./store.js";
+import { benchScreen } from "./ui/bench.js";
+import { browseScreen, foundScreen, itemScreen } from "./ui/browse.js";
+import { Collection } from "./ui/collection.js";
+import { byId, onPicked, show } from "./ui/dom.js";
+import { Look } from "./ui/look.js";
+import { moreScreen } from "./ui/more.js";
+import { showProblem } from "./ui/problem.js";
+import { watchForUpdates } from "./ui/updates.js";
+
+/** @type {{pack: string, packName: string, packBytes: number, offlineWorker: boolean}} */
+const settings = JSON.parse(document.documentElement.dataset.settings ?? "");
+const { service, failed } = connect();
+const look = new Look(service);
+
+/** @type {Collection | undefined} */
+let collection;
+let leaving = new AbortController();
+
+/** @type {Record<string, (collection: Collection, left: AbortSignal) => unknown>} */
+const screens = {
+  look: (collection, left) => look.enter(collection, left),
+  browse: browseScreen,
+  item: itemScreen,
+  found: foundScreen,
+  more: (collection) => moreScreen(collection, service),
+  bench: benchScreen,
+};
+
+async function route() {
+  if (!collection) return;
+  const asked = location.hash.slice(1).split("?")[0];
+  const name = Object.hasOwn(screens, asked) ? asked : "look";
+  leave();
+  await Promise.resolve(screens[name](collection, leaving.signal)).catch(fail);
+}
+
+function leave() {
+  leaving.abort();
+  leaving = new AbortController();
+}
+
+/** @param {unknown} error */
+function fail(error) {
+  leave();
+  showProblem(error, collection && route, collection?.title);
+}
+
+/** @param {Blob} file @param {string | null} name of a file that the visitor chose */
+async function open(file, name) {
+  const pack = await Pack.open(file);
+  // The viewfinder starts at once on a pack that has opened before; queries wait their turn.
+  const ready = Promise.race([service.open(file), failed]);
+  if (file instanceof File) await ready;
+  else ready.catch((error) => ((collection = undefined), fail(error)));
+  collection = new Collection(pack, file, name ?? settings.packName, name ?? document.title, !name);
+}
+
+async function sitePack() {
+  const progress = byId("progress", HTMLProgressElement);
+  const onProgress = (/** @type {number} */ bytes) => (progress.value = bytes / settings.packBytes);
+  try {
+    return await keptPack(settings.pack, onProgress);
+  } catch (error) {
+    // Storage can be full or forbidden, and plain http has none. The visit need not end there.
+    if (isSecureContext && !(error instanceof DOMException)) throw error;
+    const file = await (await download(settings.pack, onProgress)).blob();
+    await verify(file);
+    return file;
+  }
+}
+
+async function start() {
+  const opened = await openedPack().catch(() => null);
+  await (opened ? open(opened.file, opened.name) : open(await sitePack(), null)).catch((error) => {
+    if (opened) keepOpenedPack(null); // so that trying again gives the site's own
+    throw error;
+  });
+  route();
+}
+
+onPicked("pack-file", async (file) => {
+  leave();
+  show("loading");
+  try {
+    await verify(file);
+    await open(file, file.name);
+  } catch (error) {
+    return fail(error);
+  }
+  await keepOpenedPack(file).catch(console.warn); // without room, it lasts for this visit
+  history.replaceState(null, "", "#look");
+  route();
+});
+
+onPicked("photo-file", (file) => {
+  look.photo = file;
+  if (location.hash !== "#look") history.pushState(null, "", "#look");
+  route();
+});
+
+byId("to-camera").onclick = byId("retry-camera").onclick = () => {
+  look.photo = null;
+  if (!byId("look").hidden) route();
+};
+byId("home-pack").onclick = () =>
+  keepOpenedPack(null).finally(() => location.replace("index.html"));
+addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", () => {
+  if (byId("look").hidden || look.photo) return;
+  if (document.hidden) leave();
+  else route();
+});
+
+start()
+  .catch(fail)
+  .then(() => (settings.offlineWorker ? watchForUpdates() : prune(settings.pack)))
+  .catch(console.warn);

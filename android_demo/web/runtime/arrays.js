@@ -1,0 +1,83 @@
+// Unit vectors, binary codes, and the little of NumPy that the runtime needs.
+
+/** @typedef {Float32Array<ArrayBuffer>} Floats */
+
+/** @template T @param {number} length @param {(index: number) => T} make */
+export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
+
+/** @param {Iterable<number>} values */
+export function sum(values) {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+/** @param {ArrayLike<number>} values */
+export function argmax(values) {
+  let found = 0;
+  for (let i = 1; i < values.length; i++) if (values[i] > values[found]) found = i;
+  return found;
+}
+
+/** @param {ArrayLike<number>} values */
+export const max = (values) => values[argmax(values)];
+
+/** @param {number} value @param {number} low @param {number} high */
+export const clip = (value, low, high) => Math.min(Math.max(value, low), high);
+
+/** Scale each row to unit length, in place. @param {Floats} rows */
+export function unit(rows, depth = rows.length) {
+  for (let start = 0; start < rows.length; start += depth) {
+    let squares = 0;
+    for (let i = start; i < start + depth; i++) squares += rows[i] * rows[i];
+    const scale = squares && 1 / Math.sqrt(squares);
+    for (let i = start; i < start + depth; i++) rows[i] *= scale;
+  }
+  return rows;
+}
+
+/** The signs of a vector, the first in the highest bit. @param {Floats} vector */
+export function toCode(vector) {
+  const code = new Uint8Array(Math.ceil(vector.length / 8));
+  for (let i = 0; i < vector.length; i++) code[i >> 3] |= +(vector[i] > 0) << (7 - (i & 7));
+  return code;
+}
+
+/**
+ * Unit vectors with the signs of the codes at bytes `begin` to `end` of each record.
+ * @param {Uint8Array} records @param {number} width @param {number} begin @param {number} end
+ */
+export function fromCode(records, width, begin, end) {
+  const bits = 8 * (end - begin);
+  const [vectors, size] = [new Float32Array((records.length / width) * bits), bits ** -0.5];
+  for (let record = 0, out = 0; record < records.length; record += width) {
+    for (let i = record + begin; i < record + end; i++) {
+      const byte = records[i];
+      for (let bit = 7; bit >= 0; bit--) vectors[out++] = (2 * ((byte >> bit) & 1) - 1) * size;
+    }
+  }
+  return vectors;
+}
+
+/** @param {number} word of 32 bits */
+export function bitCount(word) {
+  word -= (word >>> 1) & 0x55555555;
+  word = (word & 0x33333333) + ((word >>> 2) & 0x33333333);
+  return Math.imul((word + (word >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/** Indices of the highest scores, best first. @param {ArrayLike<number>} scores */
+export function best(scores, count = scores.length) {
+  const lowest = Float64Array.from(scores).sort()[Math.max(0, scores.length - count)];
+  const top = [];
+  for (let i = 0; i < scores.length; i++) if (scores[i] >= lowest) top.push(i);
+  return top.sort((a, b) => scores[b] - scores[a]).slice(0, count);
+}
+
+/** @param {number[]} logits */
+export function softmax(logits) {
+  const highest = max(logits);
+  const scaled = logits.map((logit) => Math.exp(logit - highest));
+  const total = sum(scaled);
+  return scaled.map((value) => value / total);
+}

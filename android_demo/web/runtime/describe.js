@@ -1,0 +1,22 @@
+// What the CNN makes of one view.
+
+import { times, unit } from "./arrays.js";
+import { Complex } from "./complex.js";
+
+/** @import { Network } from "./engines/network.js" */
+/** @import { Preset } from "./preset.js" */
+/** @import { View } from "./views.js" */
+
+/** @param {Network} network @param {View} view @param {Preset["cells"]} settings */
+export async function sight(network, { pixels, toPhoto }, settings) {
+  const { cells, vector } = await network.run(pixels);
+  const [, rows, columns, depth] = cells.shape;
+  const turn = toPhoto.a.scaled(1 / toPhoto.a.abs);
+  const tolerance = settings.tolerance * settings.stride * toPhoto.scale;
+  const places = times(rows * columns, (index) => {
+    const x = (((index % columns) + 0.5) * pixels.cols) / columns;
+    const y = ((Math.floor(index / columns) + 0.5) * pixels.rows) / rows;
+    return { point: toPhoto.at(new Complex(x, y)), turn, tolerance };
+  });
+  return { cells: { descriptors: unit(cells.data, depth), places }, vector: unit(vector.data) };
+}

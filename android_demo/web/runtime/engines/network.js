@@ -1,0 +1,112 @@
+// Run the CNN on the GPU where that is right and faster, and otherwise on the CPU.
+
+import { getWebGpuDevice } from "@litertjs/core";
+import { SOFTWARE_ADAPTERS } from "cippus/bench.worker.js";
+import { MIN_AGREEMENT } from "cippus/engines.check.js";
+import { cause } from "../errors.js";
+import { agreement, referenceImages } from "./check.js";
+import { Graph } from "./litert.js";
+
+/** @import { Accelerator } from "./litert.js" */
+/** @import { Mat } from "../opencv.js" */
+/** @import { Pack } from "../pack.js" */
+/** @import { Precision } from "../preset.js" */
+/** @typedef {{accelerator: Accelerator, precision: Precision}} Choice */
+
+export class Network {
+  /** @type {Network | null} what takes over if the GPU fails */
+  #reserve = null;
+  /** Why the GPU is not in use. */
+  fallback = "";
+
+  /** @param {Graph} graph @param {Precision} precision @param {number} stride */
+  constructor(graph, precision, stride) {
+    this.graph = graph;
+    this.precision = precision;
+    this.stride = stride;
+  }
+
+  /** Exactly this engine, or an error. @param {Pack} pack @param {Choice} choice */
+  static async open(pack, { accelerator, precision }) {
+    const name = `graphs/${precision}.tflite`;
+    if (!pack.parts.has(name)) throw new Error(`the pack has no ${precision} graph`);
+    if (accelerator === "webgpu" && !gpuAdapter()) throw new Error("the browser offers no WebGPU");
+    const graph = new Graph(await pack.part(name).arrayBuffer(), accelerator);
+    const network = new Network(graph, precision, pack.manifest.preset.cells.stride);
+    if (accelerator === "webgpu") {
+      const cpu = await Network.open(pack, { accelerator: "wasm", precision });
+      const cosine = agreement(await network.references(), await cpu.references());
+      cpu.close();
+      if (!(cosine >= MIN_AGREEMENT[precision])) {
+        network.close();
+        throw new Error(`its outputs disagree with the CPU's (cosine ${cosine.toFixed(3)})`);
+      }
+    }
+    return network;
+  }
+
+  /** @param {Pack} pack */
+  static async fastest(pack) {
+    const [precision] = pack.manifest.preset.cnn.precisions;
+    const cpu = await Network.open(pack, { accelerator: "wasm", precision });
+    await cpu.references();
+    try {
+      if (gpuAdapter()?.software) throw new Error("the GPU is a program on the CPU");
+      const gpu = await Network.open(pack, { accelerator: "webgpu", precision: "float" });
+      if ((await gpu.#milliseconds()) < (await cpu.#milliseconds())) {
+        gpu.#reserve = cpu;
+        return gpu;
+      }
+      gpu.close();
+      cpu.fallback = "the GPU is slower";
+    } catch (error) {
+      cpu.fallback = cause(error);
+    }
+    return cpu;
+  }
+
+  /** @param {Mat} pixels @returns {Promise<import("./check.js").Outputs>} */
+  async run(pixels) {
+    const { rows, cols } = pixels;
+    const image = { data: new Float32Array(pixels.data), shape: [1, rows, cols, 3] };
+    const cells = [1, Math.ceil(rows / this.stride), Math.ceil(cols / this.stride)];
+    try {
+      const outputs = await this.graph.run([image], cells);
+      if (outputs.vector.data.every(Number.isFinite)) return outputs; // it pools all cells
+      throw new Error("the network gave numbers that are not finite");
+    } catch (error) {
+      if (!this.#reserve) throw error;
+      this.graph.close();
+      ({ graph: this.graph, precision: this.precision } = this.#reserve);
+      [this.#reserve, this.fallback] = [null, cause(error)];
+      return this.run(pixels);
+    }
+  }
+
+  /** The outputs for the reference images. */
+  async references() {
+    const outputs = [];
+    for (const image of await referenceImages()) outputs.push(await this.run(image));
+    return outputs;
+  }
+
+  close() {
+    this.graph.close();
+    this.#reserve?.close();
+  }
+
+  async #milliseconds() {
+    const images = await referenceImages();
+    const start = performance.now();
+    for (const image of images) await this.run(image);
+    return performance.now() - start;
+  }
+}
+
+export function gpuAdapter() {
+  const info = getWebGpuDevice()?.adapterInfo;
+  if (!info) return null;
+  const name = [info.vendor, info.architecture, info.description].join(" ").trim();
+  const named = SOFTWARE_ADAPTERS.some((word) => name.toLowerCase().includes(word));
+  return { name, software: named || Boolean(info.isFallbackAdapter) };
+}

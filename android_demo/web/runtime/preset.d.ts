@@ -1,0 +1,39 @@
+// The parts of a pack's JSON that the app reads. The Python runtime's preset.py and pack.py define them.
+
+export type Precision = "int8" | "float";
+export type Weights = Record<string, number>;
+export type Metadata = Record<string, string>;
+
+export interface Preset {
+  method: string;
+  name: string;
+  cnn: { side: number; precisions: Precision[] };
+  cells: { stride: number; gallery_sides: number[]; tolerance: number };
+  corners: { side: number; count: number; stored: number; tolerance: number; floor: number };
+  fisher: { power: number } | null;
+  rounds: {
+    distant_sides: number[];
+    turned_side: number;
+    zoom: number;
+    first_shortlist: number;
+    shortlist: number;
+    sure: number;
+    promising: number;
+  };
+  decision: { accept: number; rank: Weights; confidence: Weights };
+}
+
+export interface Manifest {
+  format: number;
+  preset: Preset;
+  items: string[];
+  thumbnails: boolean;
+  arrays: Record<string, { dtype: string; shape: number[] }>;
+}
+
+export interface PhotoInfo {
+  name: string;
+  width: number;
+  height: number;
+  credit: string;
+}

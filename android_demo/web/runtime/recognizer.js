@@ -1,0 +1,60 @@
+// Name the object in a photo.
+
+import { Inquiry } from "./cascade.js";
+import { Network } from "./engines/network.js";
+import { Bernoulli } from "./fisher.js";
+import { hint } from "./hints.js";
+import { release } from "./opencv.js";
+import { Pack } from "./pack.js";
+import { readPhoto } from "./photo.js";
+import { resultOf } from "./result.js";
+import { Stopwatch } from "./stopwatch.js";
+import { isBlank } from "./views.js";
+import { InvertedFile } from "./words.js";
+
+/** @import { Choice } from "./engines/network.js" */
+/** @typedef {Awaited<ReturnType<Recognizer["recognize"]>>} Result */
+
+/** Answers one query at a time. */
+export class Recognizer {
+  /**
+   * @param {Pack} pack @param {Network} network
+   * @param {InvertedFile} invertedFile @param {Bernoulli | null} mixture
+   */
+  constructor(pack, network, invertedFile, mixture) {
+    this.pack = pack;
+    this.network = network;
+    this.invertedFile = invertedFile;
+    this.mixture = mixture;
+  }
+
+  /** @param {Blob} file @param {Choice} [choice] */
+  static async open(file, choice) {
+    const pack = await Pack.open(file);
+    const [invertedFile, mixture] = await Promise.all([InvertedFile.of(pack), Bernoulli.of(pack)]);
+    const network = await (choice ? Network.open(pack, choice) : Network.fastest(pack));
+    return new Recognizer(pack, network, invertedFile, mixture);
+  }
+
+  /** @param {Blob | ImageBitmap} source */
+  async recognize(source) {
+    const clock = new Stopwatch();
+    try {
+      const { pixels, width, height } = await clock.time("decode", () => readPhoto(source));
+      let verdict = null;
+      if (!isBlank(pixels)) {
+        for await (verdict of new Inquiry(this, pixels, clock).verdicts()) {
+          if (verdict.confidence >= this.pack.manifest.preset.rounds.sure) break;
+        }
+      }
+      const result = resultOf(this.pack, verdict, width, height);
+      return {
+        ...result,
+        hint: result.item ? null : hint(pixels),
+        milliseconds: clock.milliseconds,
+      };
+    } finally {
+      release();
+    }
+  }
+}

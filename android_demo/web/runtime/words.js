@@ -1,0 +1,77 @@
+// An inverted file of visual words: the aggregated selective match kernel of Tolias et al. 2013.
+
+import { MAX_DISTANCE, PHOTO_BITS, QUERY_WORDS_PER_CELL, SIGN_BITS } from "cippus/words.js";
+import { argmax, bitCount, sum, times, toCode } from "./arrays.js";
+import { products } from "./engines/products.js";
+
+/** @import { Floats } from "./arrays.js" */
+/** @import { Pack } from "./pack.js" */
+
+const PHOTO_MASK = (1 << PHOTO_BITS) - 1;
+const KERNEL = times(MAX_DISTANCE + 1, (distance) => (1 - (2 * distance) / SIGN_BITS) ** 3);
+
+export class InvertedFile {
+  /** @param {ArrayBuffer[]} arrays */
+  constructor([centroids, postings, starts, counts]) {
+    /** @type {Floats} */
+    this.centroids = new Float32Array(centroids);
+    this.postings = new Int32Array(postings); // in halves: the low one ends in the photo's index
+    this.starts = new Uint32Array(starts);
+    this.counts = new Uint16Array(counts);
+    this.depth = this.centroids.length / (this.starts.length - 1);
+    this.offsets = Float32Array.from(
+      times(this.starts.length - 1, (word) => sum(this.#centroid(word).map((v) => v * v)) / 2),
+    );
+  }
+
+  /** @param {Pack} pack */
+  static async of(pack) {
+    const names = ["model/words.centroids", "words/postings", "words/starts", "words/counts"];
+    return new InvertedFile(await Promise.all(names.map((name) => pack.read(name))));
+  }
+
+  /** The similarity of a query's cells to each photo, from 0 to 1. @param {Floats} cells */
+  async scores(cells) {
+    const { postings, starts, counts } = this;
+    const words = await this.#aggregate(cells);
+    const sums = new Float64Array(counts.length);
+    for (const [word, residual] of words) {
+      const signs = new DataView(toCode(residual).buffer);
+      const [high, low] = [signs.getInt32(0), signs.getInt32(4)];
+      for (let at = 2 * starts[word], end = 2 * starts[word + 1]; at < end; at += 2) {
+        const distance =
+          bitCount(postings[at + 1] ^ high) + bitCount((postings[at] ^ low) >>> PHOTO_BITS);
+        if (distance <= MAX_DISTANCE) sums[postings[at] & PHOTO_MASK] += KERNEL[distance];
+      }
+    }
+    return sums.map((total, photo) => total / Math.sqrt(Math.max(counts[photo], 1) * words.size));
+  }
+
+  /** Each word that the cells use, with the sum of their residuals. @param {Floats} cells */
+  async #aggregate(cells) {
+    const { depth, offsets } = this;
+    const table = await products(cells, this.centroids, depth);
+    /** @type {Map<number, Floats>} */
+    const residuals = new Map();
+    for (let cell = 0; cell < cells.length / depth; cell++) {
+      const closeness = table.subarray(cell * offsets.length, (cell + 1) * offsets.length);
+      for (let word = 0; word < offsets.length; word++) closeness[word] -= offsets[word];
+      for (let choice = 0; choice < QUERY_WORDS_PER_CELL; choice++) {
+        const word = argmax(closeness);
+        closeness[word] = -Infinity;
+        const [residual, centroid] = [
+          residuals.get(word) ?? new Float32Array(depth),
+          this.#centroid(word),
+        ];
+        for (let d = 0; d < depth; d++) residual[d] += cells[cell * depth + d] - centroid[d];
+        residuals.set(word, residual);
+      }
+    }
+    return residuals;
+  }
+
+  /** @param {number} word */
+  #centroid(word) {
+    return this.centroids.subarray(word * this.depth, (word + 1) * this.depth);
+  }
+}
