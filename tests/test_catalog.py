@@ -49,25 +49,27 @@ def test_xlsx_with_a_cover_sheet_padded_ids_and_dates(tmp_path):
     for row in (["Finds"], [], ["Inv. no.", "Date", "Item"], [1, datetime.date(1947, 3, 9), "urn"]):
         sheet.append(row)
     sheet.append(["002", 14.0])
-    sheet["A4"].number_format = "000"
+    sheet.append([1990.1, "CE 14_x000D_\nto 37"])
+    sheet["A4"].number_format, sheet["A6"].number_format = "000", "0.00"
     book.save(tmp_path / "c.XLSX")
     assert read_catalog(tmp_path / "c.XLSX", {"item": "inv. no."}).metadata == {
         "001": {"date": "1947-03-09", "Item (column)": "urn"},
         "002": {"date": "14", "Item (column)": ""},
+        "1990.10": {"date": "CE 14\nto 37", "Item (column)": ""},
     }
 
 
 def test_rows_of_one_item_merge_and_keep_each_credit(tmp_path):
     text = (
         "item;file;credit;title;latitude;longitude\n"
-        "a;1.jpg;Archive;Altar;32,8;12,5\na;2.jpg;Museum;Base;;\n;3.jpg;;;;\n"
+        "a;1.jpg;Archive;Altar;32,8°;−12,5\na;2.jpg;Museum;Base;;\n;3.jpg;;;;\n"
     )
     read = catalog(tmp_path, text)
     assert read.photos == [Mention("1.jpg", "a", "Archive"), Mention("2.jpg", "a", "Museum")]
     assert read.metadata["a"] == {
         "title": "Altar",
         "latitude": "32.8",
-        "longitude": "12.5",
+        "longitude": "-12.5",
         "credit": "Archive; Museum",
     }
     assert "row 3" in read.notes[0] and "title" in read.notes[0] and "row 4" in read.notes[1]
@@ -113,7 +115,8 @@ RECORD = """<TEI xmlns="http://www.tei-c.org/ns/1.0" xml:lang="en"><teiHeader><f
 <titleStmt><title xml:lang="it">Ara</title><title><rs>Altar</rs> of  Ceres</title></titleStmt>
 <publicationStmt><authority>A museum</authority><idno type="filename">X01</idno>
 <availability><licence target="urn:by">CC BY</licence></availability></publicationStmt>
-<sourceDesc><origDate notBefore="0101" notAfter="0200"/><provenance type="found">
+<sourceDesc><origDate notBefore="0101" notAfter="0200"/><origPlace>Unknown</origPlace>
+<provenance type="found">
 <placeName>Oea</placeName><placeName>Libya</placeName><geo>32.9 13.2</geo></provenance></sourceDesc>
 </fileDesc></teiHeader><facsimile><graphic url="x.jpg"><desc>Archive 7</desc></graphic></facsimile>
 <text><body><div type="edition"><head>Text</head><ab>{}</ab></div>

@@ -18,6 +18,8 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.add(tag)
+        if ("http-equiv", "Content-Security-Policy") in attributes:
+            self.policy = dict(attributes).get("content")
         self.sources += [value for name, value in attributes if name == "src"]
 
     def handle_data(self, data):
@@ -60,12 +62,14 @@ def test_each_planted_flaw_is_found(flawed, cli):
 def test_good_photos_are_not_called_weak_or_copies(pack_path, cli):
     findings = json.loads(cli("check", pack_path, "--json")[1])["findings"]
     assert {each["kind"] for each in findings} <= {"confused"}  # the stones share one typeface
+    assert len(findings) < 3
 
 
 def test_text_stays_text_in_the_terminal_and_the_page(flawed, cli, tmp_path):
     status, output, _ = cli("check", flawed, "--report", tmp_path / "check.html")
     assert status == 0 and "Retake them" in output and "\x1b" not in output
     page = Page(tmp_path / "check.html")
+    assert page.policy.startswith("default-src 'none'")
     assert "script" not in page.tags and "<script>alert(1)</script>" in page.text
     assert page.sources and all(each.startswith("data:image/jpeg") for each in page.sources)
 

@@ -23,7 +23,7 @@ def fields(path, item):
 
 def test_an_added_item_is_named_and_removing_it_restores_every_byte(pack_copy, stones, cli):
     before, photo = pack_copy.read_bytes(), stones / "queries/stranger-01.jpg"
-    add = ("add", pack_copy, photo, "--item", "007", "--set", "title=New", "--credit", "Archive")
+    add = ("add", pack_copy, photo, "--item", "007", "--set", "Title=New", "--credit", "Archive")
     assert cli(*add)[:2] == (0, "Added 1 photo to 007.\n")
     assert "1 already there" in cli(*add)[1]
     result = Recognizer.open(pack_copy).recognize(photo)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import ExifTags, Image, ImageOps
 
 from cippus.errors import PhotoError
-from cippus.photo import MAX_FILE_BYTES, encode_jpeg, read_photo
+from cippus.photo import MAX_FILE_BYTES, encode_jpeg, photo_digest, read_photo
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.*")
 
@@ -108,8 +108,9 @@ def test_input_past_the_limits_is_refused_before_decoding(tmp_path):
             read_photo(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
     with (tmp_path / "sparse.tif").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)
-    with pytest.raises(PhotoError, match=r"sparse\.tif: .* more than the limit"):
-        read_photo(tmp_path / "sparse.tif")
+    for read in (read_photo, photo_digest):
+        with pytest.raises(PhotoError, match=r"sparse\.tif: .* more than the limit"):
+            read(tmp_path / "sparse.tif")
 
 
 @pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", b"Exif\0\0II*\0\x08\0\0\0\xff\xff\x12\x01"])

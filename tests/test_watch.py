@@ -82,6 +82,11 @@ def test_a_camera_is_drained_while_the_reader_is_busy(monkeypatch):
     stream.close()
 
 
+def test_a_name_from_an_old_drive_is_refused(pack_path, cli, tmp_path):
+    (path := tmp_path / "caf\udce9.avi").touch()
+    assert "not UTF-8" in cli("watch", pack_path, path)[2]
+
+
 def test_only_local_videos_are_opened(pack_path, cli, monkeypatch):
     assert "cannot be opened" in cli("watch", pack_path, pack_path)[2]
     monkeypatch.delattr(cv2, "VideoCapture")

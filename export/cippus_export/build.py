@@ -3,14 +3,12 @@
 import contextlib
 import dataclasses
 import logging
-import sys
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
-from tqdm import tqdm
 
 from cippus.archive import replacing
 from cippus.describe import Describer, read_gallery_photo
@@ -37,7 +35,7 @@ log = logging.getLogger("cippus")
 @dataclasses.dataclass(frozen=True)
 class Built:
     pack: Pack
-    notes: list[str]  # each file and item that was left out, and why; also logged as they arise
+    notes: list[str]  # each file and item that was left out, and why; they are logged too
 
 
 def build_pack(
@@ -52,24 +50,33 @@ def build_pack(
     if target.is_dir():
         raise PackError(f"{target}: is a folder; name the pack's file, such as site.cippus")
     target.parent.mkdir(parents=True, exist_ok=True)
-    notes: list[str] = []
     # Held throughout: an unwritable place fails at once, and an edit waits instead of being lost.
-    with replacing(target) as file:
+    with _logged_notes() as notes, replacing(target) as file:
         old = _old_pack(target)
         photos = _digested(collection, notes)
         teachers = _digested(training, notes) if training else photos
         paths = {digest: photo.path for photo, digest in teachers}
         model = trained_model(preset, paths, old.model if old and not retrain else None)
         with contextlib.closing(_entries(model, photos, notes)) as entries:
-            write_pack(file, model, entries, collection.metadata, thumbnails=thumbnails)
-    pack = Pack.open(target)
-    listed = {photo.item for photo in collection.photos}
-    for item in sorted(listed - set(pack.items)):
-        _note(f"item {item!r}: left out: none of its photos can be used", notes)
-    if old and (gone := sorted(set(old.items) - listed)):
-        examples = ", ".join(map(repr, gone[:5])) + ", ..." * (len(gone) > 5)
-        _note(f"{target}: no longer holds {counted(len(gone), 'item')}: {examples}", notes)
-    return Built(pack, notes)
+            items = write_pack(file, model, entries, collection.metadata, thumbnails=thumbnails)
+        listed = {photo.item for photo in collection.photos}
+        for item in sorted(listed - set(items)):
+            notes.append(f"item {item!r}: left out: none of its photos can be used")
+        if old and (gone := sorted(set(old.items) - listed)):
+            examples = ", ".join(map(repr, gone[:5])) + ", ..." * (len(gone) > 5)
+            notes.append(f"{target}: no longer holds {counted(len(gone), 'item')}: {examples}")
+    return Built(Pack.open(target), notes)
+
+
+@contextlib.contextmanager
+def _logged_notes() -> Iterator[list[str]]:
+    """Logged at the end, clear of the progress bars, even if the build fails."""
+    notes: list[str] = []
+    try:
+        yield notes
+    finally:
+        for note in notes:
+            log.warning("%s", printable(note))
 
 
 def _old_pack(target: Path) -> Pack | None:
@@ -79,12 +86,6 @@ def _old_pack(target: Path) -> Pack | None:
         if target.exists() and target.stat().st_size and target.suffix.lower() != ".cippus":
             raise PackError(f"{target}: exists and is not a pack, so it is left as it is") from None
         return None
-
-
-def _note(text: str, notes: list[str]) -> None:
-    notes.append(text)
-    with tqdm.external_write_mode(sys.stderr):
-        log.warning("%s", printable(text))
 
 
 def _digested(collection: Collection, notes: list[str]) -> Digested:
@@ -102,7 +103,7 @@ def _digested(collection: Collection, notes: list[str]) -> Digested:
                 read_gallery_photo(photo.path)
             found.append((photo, digest.decode()))
         except PhotoError as error:
-            _note(f"Skipped {error}", notes)
+            notes.append(f"Skipped {error}")
     if not found:
         raise CippusError(f"{collection.source}: the gallery is empty: no photo can be used")
     return found
@@ -130,7 +131,7 @@ def _entries(
     with contextlib.closing(descriptions):
         for (photo, _), saved in zip(photos, descriptions, strict=True):
             if isinstance(saved, PhotoError):
-                _note(f"Skipped {saved}", notes)
+                notes.append(f"Skipped {saved}")
                 continue
             description = msgspec.msgpack.decode(saved, type=Description)
             info = replace(description.info, name=photo.name, credit=photo.credit)

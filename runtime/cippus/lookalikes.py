@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cippus.arrays import Array
+from cippus.arrays import Array, best
 from cippus.cascade import CELL_FLOOR
 from cippus.pack import Pack
 from cippus.preset import Cascade
@@ -15,6 +15,7 @@ from cippus.verify import Verifier
 # Where all items share a frame or a typeface, only pairs well above the usual overlap are listed.
 TIMES_USUAL, LOWEST_BAR, HIGHEST_BAR = 2.5, 0.1, 0.2
 FEW_FEATURES = 100  # a handful would match by chance
+MOST_RIVALS, PAIR_BUDGET = 4, 2000  # a small pack can afford more than one rival a photo
 _BLOCK = 64  # photos searched for at once
 
 
@@ -26,16 +27,16 @@ class Lookalike:
 
 def lookalikes(pack: Pack) -> list[Lookalike]:
     """The most alike first. Each photo is verified against its nearest among other items."""
-    if len(pack.items) < 2:
+    if not (pairs := _nearest_pairs(pack)):
         return []
-    pairs = sorted({(min(pair), max(pair)) for pair in enumerate(_nearest_rivals(pack))})
     overlaps = list(in_parallel(functools.partial(_overlap, pack), pairs, "Comparing", "pair"))
     bar = np.clip(TIMES_USUAL * np.median(overlaps), LOWEST_BAR, HIGHEST_BAR)
     found = [each for each in map(Lookalike, pairs, overlaps) if each.overlap >= bar]
     return sorted(found, key=lambda pair: -pair.overlap)
 
 
-def _nearest_rivals(pack: Pack) -> list[int]:
+def _nearest_pairs(pack: Pack) -> list[tuple[int, int]]:
+    rivals = min(max(PAIR_BUDGET // pack.photo_count, 1), MOST_RIVALS)
     words = pack.inverted_file.by_photo() if isinstance(pack.manifest.preset, Cascade) else []
 
     def similarities(block: slice) -> Array:
@@ -44,12 +45,18 @@ def _nearest_rivals(pack: Pack) -> list[int]:
         parts = (pack.arrays[f"photos/{name}"].view(np.float32) for name in ("vector", "fisher"))
         return np.asarray(sum(part[block] @ part.T for part in parts))
 
-    def nearest(block: slice) -> Array:
+    def nearest(block: slice) -> set[tuple[int, int]]:
         same_item = pack.item_of[block, None] == pack.item_of
-        return np.asarray(np.where(same_item, -np.inf, similarities(block)).argmax(axis=1))
+        table = np.where(same_item, -np.inf, similarities(block))
+        return {
+            (min(photo, rival), max(photo, rival))
+            for photo, scores in enumerate(table, block.start)
+            for rival in best(scores, rivals).tolist()
+            if np.isfinite(scores[rival])
+        }
 
     blocks = [slice(start, start + _BLOCK) for start in range(0, pack.photo_count, _BLOCK)]
-    return [int(i) for found in in_parallel(nearest, blocks, "Searching", "block") for i in found]
+    return sorted(set().union(*in_parallel(nearest, blocks, "Searching", "block")))
 
 
 def _overlap(pack: Pack, pair: tuple[int, int]) -> float:

@@ -28,8 +28,8 @@ def write_pack(
     metadata: Mapping[str, Metadata],
     *,
     thumbnails: bool,
-) -> None:
-    """`entries` pairs each photo with its item. Items without a photo are left out."""
+) -> list[str]:
+    """`entries` pairs each photo with its item. Returns the items, less those without a photo."""
     with contextlib.ExitStack() as stack:
         # Beside the pack: the system's folder for temporary files is often held in memory.
         columns = {
@@ -83,3 +83,4 @@ def write_pack(
                 **columns,
             },
         )
+    return manifest.items

@@ -172,9 +172,7 @@ def _from_array(array: Pixels) -> Photo:
     height, width = array.shape[:2]
     factor = _reduction(width, height)
     size = max(1, width // factor), max(1, height // factor)
-    # OpenCV's area filter is fast only at whole factors.
-    whole = np.ascontiguousarray(array[: size[1] * factor, : size[0] * factor])
-    return Photo(np.asarray(cv2.resize(whole, size, interpolation=cv2.INTER_AREA)), (width, height))
+    return Photo(resize(np.ascontiguousarray(array), *size), (width, height))
 
 
 def _reduction(width: int, height: int) -> int:

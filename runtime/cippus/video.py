@@ -1,5 +1,6 @@
 """Frames from a camera or a video file, skipping those that a slow reader has no time for."""
 
+import re
 import threading
 import time
 from collections.abc import Iterator
@@ -23,7 +24,10 @@ def frames(source: int | str, rate: float) -> Frames:
     name = f"camera {source}" if isinstance(source, int) else source
     if isinstance(source, str) and not Path(source).exists():  # OpenCV would fetch a URL
         raise CippusError(f"{name}: No such file or device")
-    capture = cv2.VideoCapture(source if isinstance(source, int) else str(Path(source).absolute()))
+    address = source if isinstance(source, int) else str(Path(source).absolute())
+    if re.search("[\ud800-\udfff]", str(address)):  # OpenCV would crash
+        raise CippusError(f"{name}: its path is not UTF-8; rename it")
+    capture = cv2.VideoCapture(address)
     pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
     if not capture.isOpened() or pixels > MAX_PIXELS:
         raise CippusError(f"{name}: cannot be opened as a camera or a video")
