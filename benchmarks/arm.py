@@ -87,7 +87,9 @@ def main() -> None:
         for pack, queries in options.set
     ]
     photos = [photo for _, files in packs for photo in files]
-    here = [result for pack, files in packs for result in map(Recognizer.open(pack).recognize, files)]
+    here = [
+        result for pack, files in packs for result in map(Recognizer.open(pack).recognize, files)
+    ]
     if not (named := sum(result.item is not None for result in here)):
         raise SystemExit("no photo is named here, so equal answers would prove nothing")
     rows, problems = [], []
@@ -105,6 +107,8 @@ def main() -> None:
             problems += [f"{cpu}: {line}" for line in differing]
             if not all(answer["counts"]["cnn"] for answer in answers):
                 problems.append(f"{cpu}: the plugin counted nothing; it needs a shared libpython")
+            if not found["emulator"]:
+                problems.append(f"{cpu}: bench_device would take QEMU for real hardware")
             same = len(photos) - len(differing)
             print(f"{cpu}: {same} of {len(photos)} answers as here, where {named} name an item")
             rows.append(table_row(cpu, answers, found["peer"]))

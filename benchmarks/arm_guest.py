@@ -47,11 +47,11 @@ def peer_count(graph: str, photo: str) -> int:
 
 
 if __name__ == "__main__":
+    from cippus.bench.device import describe_device
+
     job = json.load(sys.stdin)
-    answers = [
-        answer
-        for pack, photos in job["packs"]
-        for answer in cippus_counts(pack, photos)
-    ]
+    answers = [answer for pack, photos in job["packs"] for answer in cippus_counts(pack, photos)]
     peer = peer_count(job["peer"], job["packs"][0][1][0]) if job["peer"] else None
-    json.dump({"answers": answers, "peer": peer}, sys.stdout)
+    json.dump(
+        {"answers": answers, "peer": peer, "emulator": describe_device().emulator}, sys.stdout
+    )

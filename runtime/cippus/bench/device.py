@@ -9,7 +9,6 @@ import subprocess
 from pathlib import Path
 
 from cippus.bench.report import Device, Sensors
-from cippus.engines.choice import cpu_features
 from cippus.threads import core_count
 
 ROOT = Path("/")
@@ -24,13 +23,14 @@ def describe_device(root: Path = ROOT) -> Device:
     memory = _field(_read(root / "proc/meminfo"), "MemTotal")
     board = _read(root / "proc/device-tree/model") or _read(root / "sys/class/dmi/id/product_name")
     governors = sorted({_read(path) for path in root.glob(f"{CPUFREQ}/scaling_governor")})
-    cpu, emulator = _cpu_name(_read(root / "proc/cpuinfo")), _emulator(root)
+    cpuinfo = _read(root / "proc/cpuinfo")
+    cpu, emulator = _cpu_name(cpuinfo), _emulator(root)
     return Device(
         board=cpu if emulator else board or cpu,
         cpu=cpu,
         architecture=platform.machine(),
         cores=core_count(),
-        features=cpu_features(),
+        features=(_field(cpuinfo, "Features") or _field(cpuinfo, "flags")).split(),
         memory_mb=int(memory.split()[0]) // 1024 if memory else None,
         system=f"{platform.system()} {platform.release()}",
         governor=", ".join(governors) or None,
@@ -56,6 +56,12 @@ def peak_rss_mb() -> float | None:
     """Not from getrusage, whose figure a child inherits from a larger parent."""
     peak = _field(_read(ROOT / "proc/self/status"), "VmHWM")
     return round(int(peak.split()[0]) / 1024, 1) if peak else None
+
+
+def seconds_kept_waiting(root: Path = ROOT) -> float | None:
+    """How long this process has been ready to run while the cores did other work."""
+    counts = _read(root / "proc/self/schedstat").split()
+    return int(counts[1]) / 1e9 if counts else None
 
 
 def _cpu_name(cpuinfo: str) -> str:

@@ -79,6 +79,7 @@ class Row(Struct, frozen=True, kw_only=True):
     delegated: float | None = None
     timings: Timings | None = None
     peak_rss_mb: float | None = None
+    contention: float | None = None  # the share of the time spent waiting for a free core
     agreement: Agreement | None = None
     sensors: Sensors = Sensors()
 

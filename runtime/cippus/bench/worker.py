@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from cippus.bench.device import peak_rss_mb, read_sensors
+from cippus.bench.device import peak_rss_mb, read_sensors, seconds_kept_waiting
 from cippus.bench.report import Configuration, Row, Spread, Timings, Window
 from cippus.errors import CippusError, EngineError
 from cippus.photo import read_photo
@@ -54,12 +54,14 @@ def measure(job: Job, folder: Path) -> Outcome:
     load_ms = 1000 * (time.time() - job.started)
     try:
         _, first_ms = _query(recognizer, photos[0])
+        before = seconds_kept_waiting()
         queries, windows = _keep_asking(recognizer, photos, job.seconds)
-        peak = peak_rss_mb()
+        after, peak = seconds_kept_waiting(), peak_rss_mb()
         _save_outputs(recognizer, photos[:PHOTOS_COMPARED], folder / OUTPUTS)
     except CippusError as error:
         return Outcome(row=Row(configuration=asked, status="failed", reason=str(error)))
     results, totals = zip(*queries, strict=True)
+    waited = None if before is None or after is None else 1000 * (after - before) / sum(totals)
     adapter = recognizer.network.adapter
     row = Row(
         configuration=asked,
@@ -75,6 +77,7 @@ def measure(job: Job, folder: Path) -> Outcome:
             stages_ms={name: spread([r.milliseconds[name] for r in results]) for name in STAGES},
         ),
         peak_rss_mb=peak,
+        contention=waited and round(waited, 3),
         sensors=windows[-1].sensors,
     )
     return Outcome(row=row, answers=[r.item for r in results[: len(photos)]], windows=windows)

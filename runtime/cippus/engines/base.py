@@ -12,5 +12,5 @@ class Engine(Protocol):
 
     def run(self, image: Floats) -> Outputs: ...
 
-    def delegated(self) -> float | None:
-        """The share of the graph's operations that the delegate took, where the engine tells."""
+    def delegated(self) -> float:
+        """The share of the graph's operations that the delegate took."""

@@ -1,6 +1,5 @@
 """LiteRT's GPU accelerator: WebGPU on Vulkan, Metal or Direct3D."""
 
-import functools
 import math
 import re
 from typing import Any
@@ -13,46 +12,65 @@ from ai_edge_litert.hardware_accelerator import HardwareAccelerator
 from cippus.arrays import Floats
 from cippus.engines.base import Outputs
 from cippus.engines.quiet import native_messages
+from cippus.engines.shapes import RunnerPool
 from cippus.errors import EngineError
 
-SHAPES_KEPT = 16
+_SPLIT = r"(\d+) operations will run on the GPU, and the remaining (\d+)"
 
 
 class GpuEngine:
-    """The GPU compiles its shaders for one shape of input, so each shape gets its own model."""
+    """LiteRT names its adapter, and the operations that it leaves, only in its log."""
 
     def __init__(self, graph: bytes) -> None:
-        self._graph = graph
-        self._compiled = functools.lru_cache(SHAPES_KEPT)(self._compile)
         try:
-            with native_messages() as messages:
-                self._environment = Environment.create()
-                self._whole = bool(self._model().is_fully_accelerated())
+            with native_messages(stdout=True) as messages:
+                environment = Environment.create()
+                first = GpuRunner(graph, environment)
         finally:  # without an adapter, LiteRT either raises a bare status or runs on the CPU
-            if not (adapter := re.search("Selected adapter: (.*)", "\n".join(messages))):
+            log = "\n".join(messages)
+            if not (adapter := re.search("Selected adapter: (.*)", log)):
                 raise EngineError("no GPU adapter was found")
         self.adapter = adapter[1]
+        self._share = float(first.model.is_fully_accelerated())
+        if split := re.search(_SPLIT, log):
+            self._share = int(split[1]) / (int(split[1]) + int(split[2]))
+
+        def another() -> GpuRunner:
+            with native_messages():
+                return GpuRunner(graph, environment)
+
+        self._pool = RunnerPool(first, another)
 
     def run(self, image: Floats) -> Outputs:
-        model, inputs, outputs = self._compiled(image.shape)
-        inputs[0].write(image)
-        model.run_by_index(0, inputs, outputs)
-        names = model.get_signature_by_index(0)["outputs"]
-        shapes = [buffer.get_tensor_details()["shape"] for buffer in outputs]
-        return {
-            name: buffer.read(math.prod(shape), np.float32).reshape(shape)
-            for name, buffer, shape in zip(names, outputs, shapes, strict=True)
-        }
+        return self._pool.run(image)
 
-    def delegated(self) -> float | None:
-        return 1.0 if self._whole else None
+    def delegated(self) -> float:
+        return self._share
 
-    def _model(self) -> Any:
+
+class GpuRunner:
+    def __init__(self, graph: bytes, environment: Any) -> None:
         accelerators = HardwareAccelerator.GPU | HardwareAccelerator.CPU
-        return CompiledModel.from_buffer(self._graph, accelerators, self._environment)
+        self.model = CompiledModel.from_buffer(graph, accelerators, environment)
+        self._names = self.model.get_signature_by_index(0)["outputs"]
+        self._shape: tuple[int, ...] = ()
 
-    def _compile(self, shape: tuple[int, ...]) -> tuple[Any, list[Any], list[Any]]:
+    def __call__(self, image: Floats) -> Outputs:
+        if image.shape == self._shape:
+            return self._run(image)
         with native_messages():
-            model = self._model()
-            model.resize_input_tensor(0, shape, strict=False)
-            return model, model.create_input_buffers(0), model.create_output_buffers(0)
+            self.model.resize_input_tensor(0, image.shape, strict=False)
+            self._inputs = self.model.create_input_buffers(0)
+            self._outputs = self.model.create_output_buffers(0)
+            self._shape = image.shape
+            return self._run(image)
+
+    def _run(self, image: Floats) -> Outputs:
+        self._inputs[0].write(image)
+        self.model.run_by_index(0, self._inputs, self._outputs)
+        return dict(zip(self._names, map(_contents, self._outputs), strict=True))
+
+
+def _contents(buffer: Any) -> Floats:
+    shape = buffer.get_tensor_details()["shape"]
+    return np.reshape(buffer.read(math.prod(shape), np.float32), shape)

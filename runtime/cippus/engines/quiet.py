@@ -11,18 +11,21 @@ _lock = threading.RLock()
 
 
 @contextlib.contextmanager
-def native_messages() -> Iterator[list[str]]:
+def native_messages(*, stdout: bool = False) -> Iterator[list[str]]:
     """Yields a list that holds the lines written to standard error, once the block has ended."""
     lines: list[str] = []
     with _lock, tempfile.TemporaryFile("w+", errors="replace") as sink:
-        sys.stderr.flush()
-        original = os.dup(2)
-        os.dup2(sink.fileno(), 2)
+        streams = {1: sys.stdout, 2: sys.stderr} if stdout else {2: sys.stderr}
+        originals = {number: os.dup(number) for number in streams}
+        for number, stream in streams.items():
+            stream.flush()
+            os.dup2(sink.fileno(), number)
         try:
             yield lines
         finally:
-            sys.stderr.flush()
-            os.dup2(original, 2)
-            os.close(original)
+            for number, stream in streams.items():
+                stream.flush()
+                os.dup2(originals[number], number)
+                os.close(originals[number])
             sink.seek(0)
             lines += sink.read().splitlines()
