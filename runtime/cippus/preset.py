@@ -10,6 +10,7 @@ Sides = Annotated[tuple[Side, ...], Meta(min_length=1, max_length=8)]
 Count = Annotated[int, Meta(ge=0, le=20_000)]
 Positive = Annotated[int, Meta(ge=1, le=20_000)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Scale = Annotated[float, Meta(ge=1e-3, le=1e6)]
 Weight = Annotated[float, Meta(ge=-1000, le=1000)]
 
 
@@ -25,7 +26,7 @@ class Cnn(Section, kw_only=True):
     precisions: Annotated[tuple[Precision, ...], Meta(min_length=1)] = ("int8",)
     # For an ONNX file only; timm models carry their own. Values are on the scale 0 to 255.
     mean: tuple[float, float, float] = (123.675, 116.28, 103.53)
-    std: tuple[float, float, float] = (58.395, 57.12, 57.375)
+    std: tuple[Scale, Scale, Scale] = (58.395, 57.12, 57.375)
     bgr: bool = False
 
 
