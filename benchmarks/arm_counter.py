@@ -26,7 +26,7 @@ void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t, on_block);
 void qemu_plugin_register_vcpu_syscall_cb(uint64_t, on_call);
 """
 
-_callbacks = []  # QEMU holds bare pointers to them
+_callbacks: list[Any] = []  # QEMU holds bare pointers to them
 
 
 def build_plugin(folder: Path) -> Path:

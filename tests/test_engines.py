@@ -1,5 +1,7 @@
 import dataclasses
 import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -170,6 +172,13 @@ def test_the_command_goes_on_without_a_delegate(cli, pack_path, photo, engine, r
     assert status == 0
     assert "stone-01" in out
     assert reason in caplog.text
+
+
+def test_telemetry_is_off_before_onnx_runtime_loads(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    program = """import os, sys, cippus.engines
+print(os.environ["ORT_DISABLE_TELEMETRY"], "onnxruntime" in sys.modules)"""
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"1", b"False"]
 
 
 def test_native_messages_are_caught_and_the_streams_restored(capfd):

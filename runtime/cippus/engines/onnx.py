@@ -14,7 +14,7 @@ from cippus.errors import EngineError
 _SUFFIX = "ExecutionProvider"
 _REMOTE = "azure"  # calls a web service, and the runtime never uses the network
 
-onnxruntime.disable_telemetry_events()
+onnxruntime.disable_telemetry_events()  # for programs that imported it before cippus
 
 
 def providers() -> list[str]:
