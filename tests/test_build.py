@@ -139,7 +139,8 @@ def test_each_failure_is_one_line_and_leaves_the_pack(drive, pack_copy, cli, tmp
         ([drive, "-o", drive], "drive: is a folder"),
     ]:
         status, output, errors = cli("build", "-o", pack_copy, *arguments)
-        assert (status, output, errors.count("\n")) == (1, "", 1) and message in errors
+        (error,) = (line for line in errors.splitlines() if not line.startswith("Skipped"))
+        assert (status, output) == (1, "") and message in error
     cache_path("digests", "").write_text("not a database" * 100)
     assert "cache cannot be used" in cli("build", drive, "-o", pack_copy)[2]
     assert pack_copy.read_bytes() == before

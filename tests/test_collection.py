@@ -19,6 +19,7 @@ def test_a_messy_folder(tmp_path):
     photos = ("Ste\u0300le 1/a.JPG", "Ste\u0300le 1/back/b.HeIc", "loose.v2.tiff")
     make(tmp_path, *photos, ".DS_Store", "._loose.v2.tiff", "__MACOSX/x.jpg", "raw.CR2")
     (tmp_path / "Ste\u0300le 1" / "loop").symlink_to(tmp_path)
+    (tmp_path / "to do").mkdir()
     collection = read_collection(tmp_path)
     assert filed(collection) == [
         ("Stèle 1", "Stèle 1/a.JPG", ""),
@@ -26,7 +27,8 @@ def test_a_messy_folder(tmp_path):
         ("loose.v2", "loose.v2.tiff", ""),
     ]
     assert all(photo.path.exists() for photo in collection.photos)
-    raw, loop, litter = collection.notes
+    raw, loop, litter, empty = collection.notes
+    assert empty == "item 'to do': left out: no photo"
     assert "raw.CR2" in raw and "loop" in loop and "3 hidden or system files" in litter
 
 
@@ -59,6 +61,11 @@ def test_names_show_no_folder_above_the_collection(tmp_path):
     assert [photo.name for photo in collection.photos] == ["a.jpg", "b.jpg", "c.jpg"]
     assert all(photo.path.exists() for photo in collection.photos)
     assert "listed again" in collection.notes[0]
+
+
+def test_names_in_an_old_encoding_stay_apart(tmp_path):
+    collection = read_collection(make(tmp_path, "caf\udce9.jpg", "caf\udce8.jpg"))
+    assert len(collection.metadata) == 2 and all(p.path.exists() for p in collection.photos)
 
 
 def test_an_empty_or_missing_source(tmp_path):

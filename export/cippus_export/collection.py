@@ -51,7 +51,9 @@ def read_collection(
 
 
 def _read_folder(root: Path) -> Collection:
-    photos, notes, litter = [], [], []
+    photos, notes = [], []
+    litter: list[str] = []
+    items: dict[str, dict[str, str]] = {}  # so that a folder without photos is reported
 
     def unreadable(error: OSError) -> None:
         notes.append(f"{error.filename}: skipped: {cause(error)}")
@@ -65,6 +67,8 @@ def _read_folder(root: Path) -> Collection:
             continue
         litter += filter(is_litter, folders + files)
         folders[:] = sorted(name for name in folders if not is_litter(name))
+        if folder == root:
+            items = {clean(name): {} for name in folders}
         for path in sorted(folder / name for name in files if not is_litter(name)):
             relative = path.relative_to(root)
             if path.suffix.lower() in PHOTO_SUFFIXES:
@@ -75,7 +79,7 @@ def _read_folder(root: Path) -> Collection:
     if litter:
         examples = ", ".join(sorted(set(litter))[:3])
         notes.append(f"{root}: skipped {len(litter)} hidden or system files, such as {examples}")
-    return Collection(photos, {}, notes)
+    return Collection(photos, items, notes)
 
 
 def _read_listing(path: Path, columns: Mapping[str, str]) -> Collection:
@@ -123,7 +127,8 @@ def _joined(found: Collection, catalog: Catalog, *, refile: bool) -> Collection:
         for photo in photos
         if photo.item not in catalog.metadata
     ]
-    metadata = dict(found.metadata)
+    filled = {photo.item for photo in found.photos} if refile else set()
+    metadata = {item: fields for item, fields in found.metadata.items() if item not in filled}
     for item, fields in catalog.metadata.items():
         metadata[item] = metadata.get(item, {}) | {k: value for k, value in fields.items() if value}
     return Collection(photos, metadata, notes)

@@ -44,8 +44,8 @@ def read_rows(path: Path, required: Sequence[str], columns: Mapping[str, str] = 
                 fields[field] = value
             elif value and value != fields[field]:
                 notes.append(f"{where}: {item!r} already has another {field}; the first is kept")
-    for item, names in credits.items():
-        metadata[item]["credit"] = "; ".join(filter(None, names))
+    for item, holders in credits.items():
+        metadata[item]["credit"] = "; ".join(filter(None, holders))
     if not metadata:
         raise CippusError(f"{path}: no row names an item")
     return Catalog(metadata, photos, notes)

@@ -8,7 +8,8 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def clean(text: str) -> str:
     """macOS writes accents as separate characters, and spreadsheets leave spaces around cells."""
-    return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()
+    # File names that are not UTF-8 are escaped, so that two of them do not become one item.
+    return unicodedata.normalize("NFC", text.encode(errors="backslashreplace").decode()).strip()
 
 
 def printable(text: str) -> str:
