@@ -11,6 +11,7 @@ import toy_delegate
 from cippus import Recognizer
 from cippus.engines import Network, agreement
 from cippus.engines.choice import choose
+from cippus.engines.cpu import int8_sums_may_overflow
 from cippus.engines.quiet import native_messages
 from cippus.engines.shapes import RunnerPool
 from cippus.errors import EngineError
@@ -81,6 +82,14 @@ def test_both_engines_compute_the_same_at_every_shape(model, views):
     for view in views:
         assert agreement(litert.run(view), onnx.run(view)) > 0.9999
     assert litert.delegated() == onnx.delegated() == 1
+
+
+def test_onnx_kernels_that_cannot_overflow_compute_the_same(model, views, monkeypatch):
+    expected = Network(model, "onnx").run(views[0])
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    monkeypatch.setattr("cippus.engines.cpu.cpu_features", lambda: ["avx2"])
+    assert int8_sums_may_overflow()
+    assert agreement(Network(model, "onnx").run(views[0]), expected) > 0.999
 
 
 def test_outputs_depend_neither_on_earlier_shapes_nor_on_threads(model, views):

@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from cippus.bench.report import Device, Sensors
+from cippus.engines.cpu import cpu_features
 from cippus.threads import core_count
 
 ROOT = Path("/")
@@ -23,14 +24,13 @@ def describe_device(root: Path = ROOT) -> Device:
     memory = _field(_read(root / "proc/meminfo"), "MemTotal")
     board = _read(root / "proc/device-tree/model") or _read(root / "sys/class/dmi/id/product_name")
     governors = sorted({_read(path) for path in root.glob(f"{CPUFREQ}/scaling_governor")})
-    cpuinfo = _read(root / "proc/cpuinfo")
-    cpu, emulator = _cpu_name(cpuinfo), _emulator(root)
+    cpu, emulator = _cpu_name(_read(root / "proc/cpuinfo")), _emulator(root)
     return Device(
         board=cpu if emulator else board or cpu,
         cpu=cpu,
         architecture=platform.machine(),
         cores=core_count(),
-        features=(_field(cpuinfo, "Features") or _field(cpuinfo, "flags")).split(),
+        features=cpu_features(root / "proc/cpuinfo"),
         memory_mb=int(memory.split()[0]) // 1024 if memory else None,
         system=f"{platform.system()} {platform.release()}",
         governor=", ".join(governors) or None,

@@ -8,6 +8,7 @@ import onnxruntime
 
 from cippus.arrays import Floats
 from cippus.engines.base import Outputs
+from cippus.engines.cpu import int8_sums_may_overflow
 from cippus.engines.quiet import native_messages
 from cippus.errors import EngineError
 
@@ -34,8 +35,8 @@ class OnnxEngine:
         options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         # Workers would otherwise spin, and heat a Pi, all through the stages between two runs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without VNNI, x86's fastest int8 kernels overflow on weights that use all eight bits.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if int8_sums_may_overflow():  # the exact kernels take twice as long
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self.adapter = ""
         self._provider = _short(provider) or "cpu"
         chosen: list[str] | None = ["CPUExecutionProvider"]
