@@ -15,6 +15,7 @@ from playwright.sync_api import BrowserContext, Page, Playwright
 from cippus_export.web_bundle import npm_packages
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+NODE_MODULES = Path(__file__).parents[1] / "android_demo/node_modules"
 PHONE = {"viewport": {"width": 390, "height": 780}, "is_mobile": True, "has_touch": True}
 
 
@@ -52,7 +53,9 @@ class Recognizer:
 
     def __init__(self, page: Page, site: str) -> None:
         self.page = page
-        page.route("**/blank", lambda route: route.fulfill(content_type="text/html", body="<input>"))
+        page.route(
+            "**/blank", lambda route: route.fulfill(content_type="text/html", body="<input>")
+        )
         page.goto(f"{site}blank")
         page.unroute("**/blank")
         page.add_script_tag(path=npm_packages() / "comlink/dist/umd/comlink.js")
@@ -76,3 +79,17 @@ class Recognizer:
             return {{...(await {expression}), total: performance.now() - start}};
         }}""")
         return answer
+
+
+def processes(page: Page) -> list[dict[str, Any]]:
+    """The browser's processes, each with its `type`, `id` and `cpuTime`."""
+    assert page.context.browser
+    session = page.context.browser.new_browser_cdp_session()
+    found: list[dict[str, Any]] = session.send("SystemInfo.getProcessInfo")["processInfo"]
+    session.detach()
+    return found
+
+
+def renderer_seconds(page: Page) -> float:
+    """CPU time of pages and workers, which other programs on the machine disturb little."""
+    return float(sum(each["cpuTime"] for each in processes(page) if each["type"] == "renderer"))

@@ -45,20 +45,28 @@ function leave() {
   leaving = new AbortController();
 }
 
-/** @param {unknown} error */
+/** The pack in use has failed. @param {unknown} error */
 function fail(error) {
   leave();
-  showProblem(error, collection && route, collection?.title);
+  const lent = collection?.own === false;
+  collection = undefined;
+  showProblem(error, lent ? `Back to ${document.title}` : "Try again", goHome);
+}
+
+function goHome() {
+  const reload = () => location.replace("index.html");
+  keepOpenedPack(null).then(reload, reload);
 }
 
 /** @param {Blob} file @param {string | null} name of a file that the visitor chose */
 async function open(file, name) {
   const pack = await Pack.open(file);
-  // The viewfinder starts at once on a pack that has opened before; queries wait their turn.
+  // On starting, the viewfinder does not wait for the worker: its queries do.
   const ready = Promise.race([service.open(file), failed]);
   if (file instanceof File) await ready;
-  else ready.catch((error) => ((collection = undefined), fail(error)));
   collection = new Collection(pack, file, name ?? settings.packName, name ?? document.title, !name);
+  look.photo = null;
+  ready.catch(fail);
 }
 
 async function sitePack() {
@@ -77,10 +85,7 @@ async function sitePack() {
 
 async function start() {
   const opened = await openedPack().catch(() => null);
-  await (opened ? open(opened.file, opened.name) : open(await sitePack(), null)).catch((error) => {
-    if (opened) keepOpenedPack(null); // so that trying again gives the site's own
-    throw error;
-  });
+  await (opened ? open(opened.file, opened.name) : open(await sitePack(), null));
   route();
 }
 
@@ -91,7 +96,7 @@ onPicked("pack-file", async (file) => {
     await verify(file);
     await open(file, file.name);
   } catch (error) {
-    return fail(error);
+    return collection ? showProblem(error, `Back to ${collection.title}`, route) : fail(error);
   }
   await keepOpenedPack(file).catch(console.warn); // without room, it lasts for this visit
   history.replaceState(null, "", "#look");
@@ -108,8 +113,7 @@ byId("to-camera").onclick = byId("retry-camera").onclick = () => {
   look.photo = null;
   if (!byId("look").hidden) route();
 };
-byId("home-pack").onclick = () =>
-  keepOpenedPack(null).finally(() => location.replace("index.html"));
+byId("home-pack").onclick = goHome;
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => {
   if (byId("look").hidden || look.photo) return;

@@ -1,16 +1,16 @@
 // Recognition runs here, off the page's thread.
 
-import { loadLiteRt } from "@litertjs/core";
 import { expose } from "comlink";
 import { measure } from "./bench/worker.js";
-import { loadProducts } from "./runtime/engines/products.js";
+import { loadKernels } from "./runtime/engines/kernels.js";
+import { loadEngine } from "./runtime/engines/litert.js";
 import { cause, PackError, PhotoError, UnsupportedPack } from "./runtime/errors.js";
 import { loadOpenCv } from "./runtime/opencv.js";
 import { Recognizer } from "./runtime/recognizer.js";
 
 /** @typedef {typeof service} Service */
 
-const loaded = Promise.all([loadLiteRt("./"), loadProducts(), loadOpenCv()]);
+const loaded = Promise.all([loadOpenCv(), loadEngine(), loadKernels()]);
 /** @type {Promise<unknown>} */ let queue = Promise.resolve();
 /** @type {Recognizer} */ let recognizer;
 
@@ -31,7 +31,7 @@ const service = {
   open: (file) =>
     inTurn(async () => {
       const opened = await Recognizer.open(file);
-      recognizer?.network.close();
+      recognizer?.network.delete();
       recognizer = opened;
     }),
 

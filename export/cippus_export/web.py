@@ -48,7 +48,9 @@ def export_web(pack: Pack, folder: Path, branding: Branding) -> Path:
         if not (folder / SITE_MARKER).exists():
             for name in names:
                 if (folder / name).exists():
-                    raise CippusError(f"{folder / name} would be overwritten; choose an empty folder")
+                    raise CippusError(
+                        f"{folder / name} would be overwritten; choose an empty folder"
+                    )
         for name in names:
             (site / name).replace(folder / name)
     for old in folder.glob(PACK_PATTERN):
@@ -86,7 +88,9 @@ def write_app(pack: Pack, site: Path, branding: Branding, *, offline_worker: boo
     }
     page = string.Template((SOURCES / "web/index.html").read_text("utf-8"))
     (site / "index.html").write_text(
-        page.substitute(name=html.escape(branding.name), settings=html.escape(json.dumps(settings))),
+        page.substitute(
+            name=html.escape(branding.name), settings=html.escape(json.dumps(settings))
+        ),
         "utf-8",
     )
     manifest = {

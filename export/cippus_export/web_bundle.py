@@ -12,13 +12,12 @@ import tempfile
 from importlib import resources
 from pathlib import Path
 
-import flatbuffers
 import platformdirs
-from ai_edge_litert import schema_py_generated as schema
 from filelock import FileLock
 
 from cippus.errors import CippusError
 from cippus_export.tools import run_tool
+from cippus_export.web_graphs import maxima_graph, products_graph
 
 SOURCES = Path(str(resources.files("cippus_app")))
 COPIED_LIBRARIES = (
@@ -41,9 +40,12 @@ def write_code(site: Path, references: list[str]) -> None:
     modules = npm_packages()
     for library in COPIED_LIBRARIES:
         shutil.copyfile(modules / library, site / Path(library).name)
-    notices = [f"{name}\n\n{(modules / file).read_text('utf-8')}" for name, file in LICENCES.items()]
+    notices = [
+        f"{name}\n\n{(modules / file).read_text('utf-8')}" for name, file in LICENCES.items()
+    ]
     (site / "licences.txt").write_text("\n\n".join(notices), "utf-8")
     (site / "products.tflite").write_bytes(products_graph())
+    (site / "maxima.tflite").write_bytes(maxima_graph())
     bundle(site, "app.js", "worker.js", "app.css", REFERENCES=references)
 
 
@@ -75,29 +77,6 @@ def write_constants(folder: Path) -> None:
             if name.isupper() and name[0] != "_" and isinstance(value, int | float | tuple | dict):
                 lines.append(f"export const {name} = {json.dumps(value, default=str)};\n")
         (folder / f"cippus/{module}.js").write_text("".join(lines))
-
-
-def products_graph() -> bytes:
-    """(n, d) and (m, d) to their (n, m) inner products. The app sets the three sizes."""
-    product = schema.OperatorT(
-        inputs=[0, 1],
-        outputs=[2],
-        builtinOptionsType=schema.BuiltinOptions.BatchMatMulOptions,
-        builtinOptions=schema.BatchMatMulOptionsT(adjY=True),
-    )
-    tensors = [schema.TensorT(shape=[1, 1], name=name) for name in ("left", "right", "products")]
-    code = schema.BuiltinOperator.BATCH_MATMUL
-    model = schema.ModelT(
-        version=3,
-        operatorCodes=[schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code)],
-        subgraphs=[
-            schema.SubGraphT(tensors=tensors, inputs=[0, 1], outputs=[2], operators=[product])
-        ],
-        buffers=[schema.BufferT()],
-    )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
 
 
 def npm_packages() -> Path:

@@ -14,8 +14,10 @@ export function sum(values) {
 
 /** @param {ArrayLike<number>} values */
 export function argmax(values) {
-  let found = 0;
-  for (let i = 1; i < values.length; i++) if (values[i] > values[found]) found = i;
+  let [found, highest] = [0, values[0]];
+  for (let i = 1; i < values.length; i++) {
+    if (values[i] > highest) highest = values[(found = i)];
+  }
   return found;
 }
 

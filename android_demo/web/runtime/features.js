@@ -1,8 +1,9 @@
 // Local features, CNN cells and ORB corners alike: as a query has them, and as a pack stores them.
 
 import { CELL_BYTES, CORNER_BYTES, CORNER_CODE_BYTES } from "cippus/features.js";
-import { fromCode, sum, times } from "./arrays.js";
+import { fromCode, sum } from "./arrays.js";
 import { Complex, ONE } from "./complex.js";
+import { storedRows } from "./engines/kernels.js";
 import { ORB_BYTES } from "./keypoints.js";
 
 /** @import { Floats } from "./arrays.js" */
@@ -30,16 +31,15 @@ export const cornerFeatures = (found, tolerance) => ({
 /**
  * A record is x and y, a byte each across the photo; for a corner, a byte of angle; and a code.
  * @param {Uint8Array} records @param {"cells" | "corners"} kind @param {Complex} far
- * @returns {Features}
  */
 export function fromRecords(records, kind, far) {
   const hasAngle = kind === "corners";
   const width = hasAngle ? CORNER_BYTES : CELL_BYTES;
-  const places = times(records.length / width, (index) => {
+  const place = (/** @type {number} */ index) => {
     const at = index * width;
     const [x, y] = [(records[at] + 0.5) / 256, (records[at + 1] + 0.5) / 256];
     const turn = hasAngle ? Complex.turn((2 * Math.PI * records[at + 2]) / 256) : ONE;
-    return { point: new Complex(x * far.x, y * far.y), turn, tolerance: 0 };
-  });
-  return { descriptors: fromCode(records, width, hasAngle ? 3 : 2, width), places };
+    return { point: new Complex(x * far.x, y * far.y), turn };
+  };
+  return { rows: storedRows(records, width, hasAngle ? 3 : 2), place, far };
 }

@@ -1,7 +1,7 @@
 // The Fisher Vector of a Bernoulli mixture. T descriptors of D bits, K components.
 
 import { fromCode, softmax, sum, times, toCode, unit } from "./arrays.js";
-import { products } from "./engines/products.js";
+import { products } from "./engines/kernels.js";
 import { ORB_BYTES } from "./keypoints.js";
 
 /** @import { Pack } from "./pack.js" */

@@ -110,8 +110,12 @@ function leastSquares(matches, start) {
 const inliersOf = (matches, pose) => matches.filter((m) => lands(pose, m) && turnsAlike(pose.a, m));
 
 /** @param {Affine} pose @param {Match} match */
-const lands = (pose, match) =>
-  pose.at(match.gallery).minus(match.query).squared < match.tolerance ** 2;
+function lands({ a, b, t }, { gallery: z, query, tolerance }) {
+  // Written out, since the votes run it a million times a query.
+  const x = (a.x + b.x) * z.x + (b.y - a.y) * z.y + t.x - query.x;
+  const y = (a.y + b.y) * z.x + (a.x - b.x) * z.y + t.y - query.y;
+  return x * x + y * y < tolerance * tolerance;
+}
 
 /** @param {Complex} a @param {Match} match */
 const turnsAlike = (a, match) => a.times(match.turn.conj).x > C.MIN_TURN_COSINE * a.abs;

@@ -1,22 +1,13 @@
-// OpenCV.js, whose objects live outside JavaScript's heap and must be freed.
+import { hold } from "./held.js";
 
 /** @typedef {import("@techstark/opencv-js").Mat} Mat */
 
 /** @type {typeof import("@techstark/opencv-js")} */
 export let cv;
 
-/** @type {{delete(): void}[]} */
-const held = [];
-
 export async function loadOpenCv() {
   importScripts("opencv.js");
   cv = await Reflect.get(globalThis, "cv");
-}
-
-/** Keep an object until the query ends. @template {{delete(): void}} T @param {T} object */
-export function hold(object) {
-  held.push(object);
-  return object;
 }
 
 /** The matrix that an OpenCV call writes. @param {(target: Mat) => void} write */
@@ -24,8 +15,4 @@ export function made(write) {
   const target = hold(new cv.Mat());
   write(target);
   return target;
-}
-
-export function release() {
-  for (const object of held.splice(0)) object.delete();
 }

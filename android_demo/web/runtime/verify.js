@@ -1,8 +1,8 @@
 // Match a query's local features with each candidate's, and measure what agrees in geometry.
 
 import { MIN_INLIERS, MIN_WEIGHT, RIVAL_RANK } from "cippus/verify.js";
-import { sum } from "./arrays.js";
-import { products } from "./engines/products.js";
+import { argmax, max, sum } from "./arrays.js";
+import { Matcher } from "./engines/kernels.js";
 import { fromRecords } from "./features.js";
 import { fitPose } from "./geometry.js";
 import { extent } from "./views.js";
@@ -11,7 +11,8 @@ import { extent } from "./views.js";
 /** @import { Features, Place } from "./features.js" */
 /** @import { Affine, Match } from "./geometry.js" */
 /** @import { Pack } from "./pack.js" */
-/** @typedef {{similarity: number, partner: Place | null}} Nearest the partner is null unless mutual */
+/** @typedef {Awaited<ReturnType<Matcher["nearest"]>>} Nearest */
+/** @typedef {ReturnType<typeof fromRecords> & {nearest: Map<Features, Nearest>}} Gallery */
 /**
  * @typedef {object} Fit of one candidate
  * @property {Affine} pose
@@ -26,8 +27,10 @@ import { extent } from "./views.js";
 
 /** Verifies one query, and remembers its matches from round to round. */
 export class Verifier {
-  /** @type {Map<number, {stored: Features, far: Complex, nearest: Map<Features, Nearest[]>}>} */
+  /** @type {Map<number, Gallery>} */
   #gallery = new Map();
+  /** @type {Map<Features, Matcher>} */
+  #matchers = new Map();
 
   /**
    * @param {Pack} pack @param {"cells" | "corners"} kind
@@ -42,28 +45,37 @@ export class Verifier {
   /** @param {Features[]} looks @param {number[]} photos @returns {Promise<Fit[]>} */
   async fit(looks, photos) {
     const galleries = await Promise.all(photos.map((photo) => this.#read(photo)));
-    for (const { stored, nearest } of galleries) {
-      for (const look of looks) {
-        if (!nearest.has(look)) nearest.set(look, await this.#match(look, stored));
+    const matches = galleries.map(() => /** @type {Match[]} */ ([]));
+    for (const look of looks) {
+      const found = [];
+      for (const gallery of galleries) found.push(await this.#match(look, gallery));
+      const rivals = this.#rivalSimilarity(found, photos);
+      for (const [row, nearest] of found.entries()) {
+        look.places.forEach(({ point: query, turn, tolerance }, i) => {
+          const similarity = nearest.similarity[i];
+          if (nearest.mutual[i] < 0 || similarity <= this.floor) return;
+          const partner = galleries[row].place(nearest.mutual[i]);
+          const weight = Math.max(similarity - rivals[i], 0) + MIN_WEIGHT;
+          const [gallery, implied] = [partner.point, turn.times(partner.turn.conj)];
+          matches[row].push({ query, gallery, turn: implied, tolerance, similarity, weight });
+        });
       }
     }
     const places = looks.flatMap((look) => look.places);
-    const rows = galleries.map(({ nearest }) => looks.flatMap((look) => nearest.get(look) ?? []));
-    const rivals = this.#rivalSimilarity(rows, photos);
     return galleries.map(({ far }, row) => {
-      /** @type {Match[]} */
-      const matches = [];
-      rows[row].forEach(({ similarity, partner }, i) => {
-        if (!partner) return;
-        const { point: query, turn, tolerance } = places[i];
-        const weight = Math.max(similarity - rivals[i], 0) + MIN_WEIGHT;
-        const [gallery, implied] = [partner.point, turn.times(partner.turn.conj)];
-        matches.push({ query, gallery, turn: implied, tolerance, similarity, weight });
-      });
-      const { pose, inliers } = fitPose(matches);
+      const { pose, inliers } = fitPose(matches[row]);
       const support = sum(inliers.map((match) => match.weight));
       const [placed, inView] = [inliers.length >= MIN_INLIERS, countInView(places, pose, far)];
-      return { pose, placed, matches, inliers, support, inView, features: places.length, far };
+      return {
+        pose,
+        placed,
+        matches: matches[row],
+        inliers,
+        support,
+        inView,
+        features: places.length,
+        far,
+      };
     });
   }
 
@@ -76,60 +88,43 @@ export class Verifier {
         this.pack.records(`photos/${this.kind}`, photo),
       ]);
       const far = extent(info.width, info.height);
-      gallery = { stored: fromRecords(records, this.kind, far), far, nearest: new Map() };
+      gallery = { ...fromRecords(records, this.kind, far), nearest: new Map() };
       this.#gallery.set(photo, gallery);
     }
     return gallery;
   }
 
-  /** @param {Features} look @param {Features} stored @returns {Promise<Nearest[]>} */
-  async #match(look, stored) {
-    const [n, m] = [look.places.length, stored.places.length];
-    if (!n || !m) return look.places.map(() => ({ similarity: 0, partner: null }));
-    const table = await products(look.descriptors, stored.descriptors, look.descriptors.length / n);
-    const { nearest, columnBest } = maxima(table, n, m);
-    return look.places.map((_, i) => {
-      const similarity = table[i * m + nearest[i]];
-      const mutual = similarity >= columnBest[nearest[i]] && similarity > this.floor;
-      return { similarity, partner: mutual ? stored.places[nearest[i]] : null };
-    });
+  /** @param {Features} look @param {Gallery} gallery */
+  async #match(look, { rows, nearest }) {
+    const count = look.places.length;
+    if (!rows.data.length)
+      return { similarity: new Float32Array(count), mutual: new Int32Array(count).fill(-1) };
+    const matcher = this.#matchers.get(look) ?? new Matcher(look.descriptors, count);
+    this.#matchers.set(look, matcher);
+    const found = nearest.get(look) ?? (await matcher.nearest(rows));
+    nearest.set(look, found);
+    return found;
   }
 
   /**
    * How well each feature matches anyway. Frames, scale bars and captions match everything.
-   * @param {Nearest[][]} rows @param {number[]} photos
+   * @param {Nearest[]} rows @param {number[]} photos
    */
   #rivalSimilarity(rows, photos) {
     const items = photos.map((photo) => this.pack.itemOf[photo]);
     const groups = items.map((item) => items.indexOf(item));
     const few = new Set(items).size < RIVAL_RANK;
     const byItem = new Float32Array(rows.length);
-    return rows[0].map((_, i) => {
+    return rows[0].similarity.map((_, i) => {
       if (few) return this.floor + 0.1;
       byItem.fill(this.floor);
-      rows.forEach(
-        (row, r) => (byItem[groups[r]] = Math.max(byItem[groups[r]], row[i].similarity)),
-      );
-      return byItem.sort()[rows.length - RIVAL_RANK];
+      for (let row = 0; row < rows.length; row++) {
+        byItem[groups[row]] = Math.max(byItem[groups[row]], rows[row].similarity[i]);
+      }
+      for (let rank = 1; rank < RIVAL_RANK; rank++) byItem[argmax(byItem)] = this.floor;
+      return max(byItem);
     });
   }
-}
-
-/** Each row's best column, and each column's best value. @param {Float32Array} table @param {number} n @param {number} m */
-function maxima(table, n, m) {
-  const [nearest, columnBest] = [new Int32Array(n), new Float32Array(m).fill(-Infinity)];
-  for (let i = 0, at = 0; i < n; i++) {
-    let highest = -Infinity;
-    for (let j = 0; j < m; j++) {
-      const value = table[at++];
-      if (value > columnBest[j]) columnBest[j] = value;
-      if (value > highest) {
-        highest = value;
-        nearest[i] = j;
-      }
-    }
-  }
-  return { nearest, columnBest };
 }
 
 /** @param {Place[]} places @param {Affine} pose @param {Complex} far */

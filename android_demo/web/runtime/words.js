@@ -1,8 +1,8 @@
 // An inverted file of visual words: the aggregated selective match kernel of Tolias et al. 2013.
 
 import { MAX_DISTANCE, PHOTO_BITS, QUERY_WORDS_PER_CELL, SIGN_BITS } from "cippus/words.js";
-import { argmax, bitCount, sum, times, toCode } from "./arrays.js";
-import { products } from "./engines/products.js";
+import { bitCount, sum, times, toCode } from "./arrays.js";
+import { products } from "./engines/kernels.js";
 
 /** @import { Floats } from "./arrays.js" */
 /** @import { Pack } from "./pack.js" */
@@ -12,9 +12,9 @@ const KERNEL = times(MAX_DISTANCE + 1, (distance) => (1 - (2 * distance) / SIGN_
 
 export class InvertedFile {
   /** @param {ArrayBuffer[]} arrays */
-  constructor([centroids, postings, starts, counts]) {
-    /** @type {Floats} */
-    this.centroids = new Float32Array(centroids);
+  constructor(arrays) {
+    const [centroids, postings, starts, counts] = arrays;
+    this.centroids = /** @type {Floats} */ (new Float32Array(centroids));
     this.postings = new Int32Array(postings); // in halves: the low one ends in the photo's index
     this.starts = new Uint32Array(starts);
     this.counts = new Uint16Array(counts);
@@ -54,11 +54,7 @@ export class InvertedFile {
     /** @type {Map<number, Floats>} */
     const residuals = new Map();
     for (let cell = 0; cell < cells.length / depth; cell++) {
-      const closeness = table.subarray(cell * offsets.length, (cell + 1) * offsets.length);
-      for (let word = 0; word < offsets.length; word++) closeness[word] -= offsets[word];
-      for (let choice = 0; choice < QUERY_WORDS_PER_CELL; choice++) {
-        const word = argmax(closeness);
-        closeness[word] = -Infinity;
+      for (const word of nearestWords(table, cell * offsets.length, offsets)) {
         const [residual, centroid] = [
           residuals.get(word) ?? new Float32Array(depth),
           this.#centroid(word),
@@ -74,4 +70,23 @@ export class InvertedFile {
   #centroid(word) {
     return this.centroids.subarray(word * this.depth, (word + 1) * this.depth);
   }
+}
+
+/** In one pass over a row of products. @param {Floats} table @param {number} start @param {Floats} offsets */
+function nearestWords(table, start, offsets) {
+  const words = new Int32Array(QUERY_WORDS_PER_CELL);
+  const closest = new Float32Array(QUERY_WORDS_PER_CELL).fill(-Infinity);
+  for (let word = 0, least = -Infinity; word < offsets.length; word++) {
+    const closeness = table[start + word] - offsets[word];
+    if (closeness <= least) continue;
+    let rank = words.length - 1;
+    for (; rank > 0 && closeness > closest[rank - 1]; rank--) {
+      words[rank] = words[rank - 1];
+      closest[rank] = closest[rank - 1];
+    }
+    words[rank] = word;
+    closest[rank] = closeness;
+    least = closest[words.length - 1];
+  }
+  return words;
 }

@@ -6,6 +6,7 @@ import { transfer } from "comlink";
 import { Watcher } from "../runtime/watch.js";
 import { frames } from "./camera.js";
 import { byId, element, show, showFile } from "./dom.js";
+import { outline } from "./outline.js";
 import { card, record } from "./record.js";
 
 /** @import { Remote } from "comlink" */
@@ -165,11 +166,3 @@ const explain = (title, text, ...more) =>
     element("p", { className: "quiet" }, text),
     ...more,
   );
-
-/** @param {Result | null} result @param {"meet" | "slice"} fit as the picture fills the viewfinder */
-function outline(result, fit = "meet") {
-  byId("polygon", SVGElement).setAttribute("points", result?.item ? result.outline.join(" ") : "");
-  if (!result) return;
-  byId("outline", SVGElement).setAttribute("viewBox", `0 0 ${result.width} ${result.height}`);
-  byId("outline", SVGElement).setAttribute("preserveAspectRatio", `xMidYMid ${fit}`);
-}

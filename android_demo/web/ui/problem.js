@@ -10,13 +10,13 @@ const WORDS = {
   other: ["The app could not start", "The first visit needs a network, and a recent browser."],
 };
 
-/** @param {unknown} error @param {() => void} [back] to the pack that is open @param {string} [title] of that pack */
-export function showProblem(error, back, title) {
+/** @param {unknown} error @param {string} label of the way out @param {() => void} action */
+export function showProblem(error, label, action) {
   const [heading, advice] = WORDS[error instanceof Error ? error.name : ""] ?? WORDS.other;
   byId("problem-title").textContent = heading;
   byId("problem-cause").textContent = cause(error);
   byId("problem-advice").textContent = advice;
-  byId("problem-back").textContent = back ? `Back to ${title}` : "Try again";
-  byId("problem-back").onclick = back ?? (() => location.reload());
+  byId("problem-back").textContent = label;
+  byId("problem-back").onclick = action;
   show("problem");
 }

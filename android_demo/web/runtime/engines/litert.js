@@ -1,12 +1,19 @@
 // Run a TFLite graph on inputs of any size, on wasm or WebGPU.
 
-import { loadAndCompile, Tensor } from "@litertjs/core";
+import { loadAndCompile, loadLiteRt, Tensor } from "@litertjs/core";
+import { declaredShapes } from "./tflite.js";
 
 /** @import { CompiledModel } from "@litertjs/core" */
 /** @typedef {{data: Float32Array<ArrayBuffer>, shape: number[]}} Shaped */
+/** @typedef {(rank: number, output: number) => number[]} Sizes an output's first dimensions */
 /** @typedef {"wasm" | "webgpu"} Accelerator */
 
 const SIZES_KEPT = 16;
+
+export async function loadEngine() {
+  Reflect.set(globalThis, "Module", { printErr() {} }); // it would log each graph that it compiles
+  await loadLiteRt("./");
+}
 
 export class Graph {
   /** @type {Map<string, CompiledModel>} the most recently used last */
@@ -20,13 +27,13 @@ export class Graph {
 
   /**
    * @param {Shaped[]} inputs
-   * @param {number[]} leading the first dimensions of the output whose size depends on theirs
+   * @param {Sizes} sizes
    * @returns {Promise<Record<string, Shaped>>}
    */
-  async run(inputs, leading) {
+  async run(inputs, sizes) {
     const model = await this.#sized(
       inputs.map((input) => input.shape),
-      leading,
+      sizes,
     );
     const tensors = inputs.map(({ data, shape }) => new Tensor(data, shape));
     try {
@@ -44,22 +51,22 @@ export class Graph {
     }
   }
 
-  close() {
+  delete() {
     for (const model of this.#compiled.values()) model.delete();
     this.#compiled.clear();
   }
 
   /**
-   * LiteRT.js cannot resize an input, so each size is written into the graph and compiled.
-   * @param {number[][]} shapes @param {number[]} leading
+   * Each size is written into the graph and compiled.
+   * @param {number[][]} shapes @param {Sizes} sizes
    */
-  async #sized(shapes, leading) {
+  async #sized(shapes, sizes) {
     const key = shapes.join(" ");
     let model = this.#compiled.get(key);
     if (!model) {
       const { inputs, outputs } = declaredShapes(this.bytes);
       inputs.forEach((declared, index) => declared.set(shapes[index]));
-      outputs.find((declared) => declared.length >= leading.length)?.set(leading);
+      outputs.forEach((declared, index) => declared.set(sizes(declared.length, index)));
       model = await loadAndCompile(new Uint8Array(this.bytes), { accelerator: this.accelerator });
       if (model.options.accelerator !== this.accelerator) {
         model.delete();
@@ -75,26 +82,4 @@ export class Graph {
     }
     return model;
   }
-}
-
-/** Writable views of the shapes in a TFLite flatbuffer. @param {ArrayBuffer} bytes */
-function declaredShapes(bytes) {
-  const [SUBGRAPHS, TENSORS, INPUTS, OUTPUTS, SHAPE] = [2, 0, 1, 2, 0]; // fields of its schema
-  const view = new DataView(bytes);
-  const follow = (/** @type {number} */ at) => at + view.getUint32(at, true);
-  const integers = (/** @type {number} */ at) =>
-    new Int32Array(bytes, at + 4, view.getUint32(at, true));
-  /** @type {(vector: number, index: number) => number} */
-  const element = (vector, index) => follow(vector + 4 + 4 * index);
-  /** @type {(table: number, id: number) => number} */
-  const field = (table, id) =>
-    follow(table + view.getUint16(table - view.getInt32(table, true) + 4 + 2 * id, true));
-
-  const graph = element(field(follow(0), SUBGRAPHS), 0);
-  const [inputs, outputs] = [INPUTS, OUTPUTS].map((id) =>
-    [...integers(field(graph, id))].map((i) =>
-      integers(field(element(field(graph, TENSORS), i), SHAPE)),
-    ),
-  );
-  return { inputs, outputs };
 }

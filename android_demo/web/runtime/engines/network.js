@@ -36,9 +36,9 @@ export class Network {
     if (accelerator === "webgpu") {
       const cpu = await Network.open(pack, { accelerator: "wasm", precision });
       const cosine = agreement(await network.references(), await cpu.references());
-      cpu.close();
+      cpu.delete();
       if (!(cosine >= MIN_AGREEMENT[precision])) {
-        network.close();
+        network.delete();
         throw new Error(`its outputs disagree with the CPU's (cosine ${cosine.toFixed(3)})`);
       }
     }
@@ -57,7 +57,7 @@ export class Network {
         gpu.#reserve = cpu;
         return gpu;
       }
-      gpu.close();
+      gpu.delete();
       cpu.fallback = "the GPU is slower";
     } catch (error) {
       cpu.fallback = cause(error);
@@ -71,12 +71,12 @@ export class Network {
     const image = { data: new Float32Array(pixels.data), shape: [1, rows, cols, 3] };
     const cells = [1, Math.ceil(rows / this.stride), Math.ceil(cols / this.stride)];
     try {
-      const outputs = await this.graph.run([image], cells);
+      const outputs = await this.graph.run([image], (rank) => (rank === 4 ? cells : []));
       if (outputs.vector.data.every(Number.isFinite)) return outputs; // it pools all cells
       throw new Error("the network gave numbers that are not finite");
     } catch (error) {
       if (!this.#reserve) throw error;
-      this.graph.close();
+      this.graph.delete();
       ({ graph: this.graph, precision: this.precision } = this.#reserve);
       [this.#reserve, this.fallback] = [null, cause(error)];
       return this.run(pixels);
@@ -90,9 +90,9 @@ export class Network {
     return outputs;
   }
 
-  close() {
-    this.graph.close();
-    this.#reserve?.close();
+  delete() {
+    this.graph.delete();
+    this.#reserve?.delete();
   }
 
   async #milliseconds() {

@@ -1,0 +1,142 @@
+"""Offline use, updates, other packs, and packs that cannot be used."""
+
+import json
+import shutil
+import sys
+import zipfile
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.browser_driver import serving
+from benchmarks.browser_scale import PHOTOS, open_and_ask, padded
+from cippus.archive import write_archive
+from cippus.pack import Pack
+
+from .conftest import NAME, export, rewritten
+
+STORED = "The app is stored, and works with no network."
+
+
+def with_manifest(source, target, change):
+    with zipfile.ZipFile(source) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members["manifest.json"])
+    change(manifest, members)
+    with target.open("wb") as file:
+        write_archive(file, members | {"manifest.json": json.dumps(manifest).encode()})
+    return target
+
+
+def flipped(pack):
+    content = bytearray(pack.read_bytes())
+    content[Pack.open(pack).archive.spans["photos/cells"][0] + 100] ^= 1
+    return content
+
+
+def test_works_offline_and_takes_only_a_whole_update(visit, site, app_pack, stones, tmp_path):
+    visitor = visit()
+    page, served = visitor.page, tmp_path / "www/guide"
+    shutil.copytree(site, served)
+    photo = stones / "gallery/stone-01.jpg"
+    check_for_update = """async () => {
+        const registration = await navigator.serviceWorker.ready;
+        await registration.update();
+        const worker = registration.installing;
+        if (worker) await new Promise((done) => (worker.onstatechange = done));
+        return Boolean(registration.waiting);
+    }"""
+    with serving(served.parent) as url:
+        page.goto(f"{url}guide/#more")
+        expect(page.get_by_text(STORED)).to_be_visible()
+
+        newer = rewritten(app_pack, tmp_path / "new.cippus", {"stone-01": {"title": "Renamed"}})
+        export(newer, "web", served)
+        (uploaded,) = served.glob("*.cippus")
+        uploaded.write_bytes(flipped(newer))
+        assert not page.evaluate(check_for_update)
+        page.reload()
+        visitor.pick("Photo", photo)
+        visitor.hears("Recognised: Altar of Julia")
+
+        shutil.copyfile(newer, uploaded)
+        assert page.evaluate(check_for_update)
+        with page.expect_event("load"):
+            page.get_by_role("button", name="Update").click()
+        visitor.sees("The camera is not allowed")
+
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+    page.reload()  # the server has gone
+    visitor.pick("Photo", photo)
+    visitor.hears("Recognised: Renamed")
+    visitor.go("Found")
+    expect(page.locator("#finds li")).to_have_text(["Renamed"])
+    kept = page.evaluate("""async () =>
+        (await (await caches.open((await caches.keys())[0])).keys()).map(({url}) => url)""")
+    assert [name for name in kept if name.endswith(".cippus")] == [f"{url}guide/{uploaded.name}"]
+
+
+def test_bad_packs_each_get_a_screen_and_a_good_one_opens(visit, url, app_pack, stones, tmp_path):
+    visitor = visit()
+    page, file = visitor.page, tmp_path / "other.cippus"
+    page.goto(f"{url}#more")
+
+    def changed(change):
+        return with_manifest(app_pack, file, change).read_bytes()
+
+    damaged, unsupported = "This pack is damaged", "This app cannot run this pack"
+    fusion = {"method": "fusion", "name": "paper-orb"}
+    for content, heading, cause in (
+        (b"", damaged, "not a pack"),
+        (app_pack.read_bytes()[:-500], damaged, "cut short"),
+        (flipped(app_pack), damaged, "photos/cells"),
+        (changed(lambda m, _: m["items"].pop()), damaged, "do not agree"),
+        (changed(lambda _, parts: parts.pop("words/starts")), damaged, "words/starts"),
+        (changed(lambda _, parts: parts.update({"graphs/int8.tflite": bytes(99)})), damaged, ""),
+        (changed(lambda m, _: m["preset"].update(fusion)), unsupported, "paper-orb"),
+        (changed(lambda m, _: m.update(format=99)), unsupported, "newer"),
+    ):
+        file.write_bytes(content)
+        visitor.pick("Open another pack file", file)
+        visitor.sees(heading)
+        expect(page.locator("#problem-cause")).to_contain_text(cause)
+        page.get_by_role("button", name=f"Back to {NAME}").click()
+    photo = stones / "gallery/stone-01.jpg"
+    visitor.pick("Photo", photo)
+    visitor.hears("Recognised: Altar of Julia")
+
+    visitor.go("More")
+    rewritten(app_pack, file, {"stone-01": {"title": "Lent"}})
+    visitor.pick("Open another pack file", file)
+    visitor.sees("The camera is not allowed")
+    file.unlink()
+    page.reload()
+    visitor.pick("Photo", photo)
+    visitor.hears("Recognised: Lent")
+    visitor.go("More")
+    page.get_by_role("button", name=f"Back to {NAME}").click()
+    visitor.sees("The camera is not allowed")
+    visitor.pick("Photo", photo)
+    visitor.hears("Recognised: Altar of Julia")
+
+
+def test_a_damaged_download_is_not_kept(visit, site, app_pack, tmp_path):
+    visitor, served = visit(), shutil.copytree(site, tmp_path / "www")
+    (uploaded,) = served.glob("*.cippus")
+    uploaded.write_bytes(flipped(app_pack))
+    with serving(served) as url:
+        visitor.page.goto(url)
+        visitor.sees("This pack is damaged")
+        shutil.copyfile(app_pack, uploaded)
+        visitor.page.get_by_role("button", name="Try again").click()
+        visitor.go("Browse")
+        expect(visitor.page.locator("#results li")).to_have_count(8)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_large_pack_is_not_read_into_memory(playwright, app_pack, stones, tmp_path):
+    large = padded(Pack.open(app_pack), tmp_path / "large.cippus", PHOTOS)
+    photo = stones / "gallery/stone-01.jpg"
+    small, big = (open_and_ask(playwright, pack, [photo]) for pack in (app_pack, large))
+    assert big.answers == ["Recognised: Altar of Julia"]
+    assert big.renderer_mb - small.renderer_mb < large.stat().st_size / 2e6
