@@ -1,5 +1,7 @@
 """The JavaScript runtime against the Python one, on the same packs and photos."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,15 +12,6 @@ from cippus.cli import main
 from cippus_export.stones import photograph
 
 SOFTWARE_GPU = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
-
-
-def assert_alike(found, wanted):
-    assert found["item"] == wanted.item
-    assert found["confidence"] == pytest.approx(wanted.confidence, abs=0.1)
-    if wanted.item:
-        assert np.allclose(found["outline"], wanted.match.outline, atol=12)
-        for name, value in found["evidence"].items():
-            assert value == pytest.approx(wanted.match.evidence[name], rel=0.1, abs=0.1), name
 
 
 @pytest.fixture
@@ -45,10 +38,21 @@ def test_same_answers_and_evidence(visit, url, stones, pack_path, photos, preset
         assert main([str(argument) for argument in build]) == 0
     browser, python = Recognizer(visit().page, url), cippus.Recognizer.open(pack_path)
     browser.open(pack_path)
-    wanted = [python.recognize(photo) for photo in photos]
-    assert {bool(result.item) for result in wanted} == {True, False}
-    for photo, result in zip(photos, wanted, strict=True):
-        assert_alike(browser.recognize(photo), result)
+    pairs = [(browser.recognize(photo), python.recognize(photo)) for photo in photos]
+    assert {bool(wanted.item) for _, wanted in pairs} == {True, False}
+    accept, gaps = python.pack.manifest.preset.decision.accept, defaultdict(list)
+    for found, wanted in pairs:
+        assert found["item"] == wanted.item or abs(wanted.confidence - accept) < 0.1
+        gaps["confidence"].append(abs(found["confidence"] - wanted.confidence) * 5)
+        if wanted.item and found["item"]:
+            gaps["outline"].append(
+                np.abs(np.subtract(found["outline"], wanted.match.outline)).max() / 100
+            )
+        for name, value in (found["evidence"] or {}).items():
+            if value or wanted.match.evidence[name]:
+                gaps[name].append(abs(value - wanted.match.evidence[name]))
+    # The median, since a photo near a threshold may get one more round in one of the two.
+    assert {name: each for name, each in gaps.items() if np.median(each) > 0.08} == {}
 
 
 def test_webgpu_gives_the_same_answer_but_a_software_one_is_not_chosen(
