@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from cippus.bench.report import Report, Row
 from cippus.errors import CippusError, cause
 from cippus.stopwatch import STAGES
+from cippus.text import counted
 
 COLOURS = ("#999999", "#e69f00", "#f0e442", "#0072b2", "#009e73", "#cc79a7")
 BAR_INCHES, HEADING_INCHES, SUSTAINED_INCHES = 0.28, 0.9, 2.6
@@ -49,7 +50,9 @@ def comparison(reports: Mapping[str, Report]) -> Figure:
         for panel in panels
         for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(keys.values(), keys, loc="outside upper center", ncols=8, frameon=False)
+    order = [label for label in (*STAGES, "other", "p90") if label in keys]
+    handles = [keys[label] for label in order]
+    figure.legend(handles, order, loc="outside upper center", ncols=8, frameon=False)
     if sustained:
         _draw_sustained(panels[-1], reports)
     return figure
@@ -75,8 +78,9 @@ def _draw_stages(panel: Axes, name: str, report: Report) -> None:
     ]
     panel.set_yticks(range(len(rows)), labels)
     panel.set_ylim(max(len(rows), 1) - 0.4, -0.6)
-    photos = f"{work.photos} {'derived photos' if work.derived else 'photos'}"
-    panel.set_title(f"{name}: {report.device.board[:40]}, {work.pack}, {photos}", loc="left")
+    photos = counted(work.photos, "derived photo" if work.derived else "photo")
+    facts = [report.device.board[:40], work.pack, photos, *["busy"] * bool(report.contention)]
+    panel.set_title(f"{name}: {', '.join(facts)}", loc="left", size="medium")
     panel.spines[["top", "right"]].set_visible(False)
 
 

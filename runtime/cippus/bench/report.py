@@ -10,6 +10,7 @@ from cippus.errors import CippusError, cause
 from cippus.preset import Precision
 
 Amount = Annotated[float, Meta(ge=0)]
+NOTABLE_CONTENTION = 0.1
 
 
 class Device(Struct, frozen=True, kw_only=True):
@@ -107,6 +108,12 @@ class Report(Struct, frozen=True, kw_only=True):
     rows: list[Row]
     recommended: Configuration | None = None
     sustained: Sustained | None = None
+
+    @property
+    def contention(self) -> float:
+        """The most that a row on real hardware waited for a core; 0 if too little to matter."""
+        most = max((row.contention or 0 for row in self.rows if not row.software), default=0)
+        return most if most > NOTABLE_CONTENTION else 0
 
 
 def read_report(path: Path) -> Report:

@@ -9,7 +9,6 @@ from cippus.stopwatch import STAGES
 from cippus.text import printable
 
 TELLING_FEATURES = ("asimd", "asimddp", "asimdhp", "i8mm", "sve", "avx2", "avx_vnni", "avx512_vnni")
-NOTABLE_CONTENTION = 0.1
 
 
 def as_text(report: Report) -> str:
@@ -80,9 +79,8 @@ def _remarks(report: Report) -> Iterator[str]:
             yield f"{label}: answers too differently from the reference to be recommended"
         if row.sensors.throttling:
             yield f"{label}: {_sensors(row.sensors)}"
-    waits = [row.contention or 0 for row in report.rows if not row.software]
-    if (longest := max(waits, default=0)) > NOTABLE_CONTENTION:
-        yield f"BUSY: up to {longest:.0%} of a row's time was spent waiting for a free core"
+    if report.contention:
+        yield f"BUSY: up to {report.contention:.0%} of a row's time went on waiting for a free core"
     if any(row.software for row in report.rows):
         yield "[software]: a GPU imitated on the CPU, which shows correctness and never speed"
 
