@@ -11,21 +11,21 @@ import numpy as np
 from cippus.arrays import Array, Floats, unit
 from cippus.engines.onnx import OnnxEngine
 from cippus.keypoints import detect
-from cippus.model import Model
+from cippus.model import Model, project
 from cippus.photo import Pixels, read_photo, resize
 from cippus.preset import Cascade
+from cippus.progress import in_parallel
 from cippus.threads import serial_libraries
 from cippus.views import levelled, whole_view
 from cippus_export.augment import rephotograph
 from cippus_export.bernoulli import fit_bernoulli
 from cippus_export.convert import device_graphs, float_graph
-from cippus_export.progress import in_parallel
 from cippus_export.whitening import Scatter, discriminant
 
 MIN_SAMPLES, MAX_SAMPLES = 64, 200
 CALIBRATION_VIEWS = 16
 CELL_BITS = 64
-CELLS_PER_SAMPLE, CORNERS_PER_SAMPLE = 250, 150
+VOCABULARY_CELLS, CORNERS_PER_SAMPLE = 50_000, 150
 CELL_SHRINKAGE, VECTOR_SHRINKAGE, VECTOR_FLATTEN = 0.05, 1.0, 0.25
 KMEANS_ROUNDS = 8
 
@@ -36,15 +36,17 @@ class Sample:
 
     cells: Floats
     vectors: Floats  # (2, D)
+    turned: Floats  # (2, n, D): cells, and the same cells after the sample's quarter turns
     corners: Array
     calibration: Pixels
 
 
 def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
     engine = OnnxEngine(float_graph(preset, "onnx", {}), "", 1)
-    study = functools.partial(_study, Model(preset, {}, {}), engine, photos)
-    samples, scatter = [], None
     numbers = range(min(max(len(photos), MIN_SAMPLES), MAX_SAMPLES))
+    untrained = Model(preset, {}, {})
+    study = functools.partial(_study, untrained, engine, photos, VOCABULARY_CELLS // len(numbers))
+    samples, scatter = [], None
     for sample, part in in_parallel(study, numbers, "Training"):
         samples.append(sample)
         scatter = scatter + part if scatter else part
@@ -62,8 +64,10 @@ def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
                 flat,
             ),
         }
-        projected = unit(Model(preset, {}, projections).project("cells", cells))
-        arrays = projections | {"words.centroids": _kmeans(projected, preset.cells.words)}
+        arrays = projections | {
+            "words.centroids": _kmeans(_descriptors(projections, cells), preset.cells.words),
+            "words.turns": np.stack([_turn(projections, samples[n::3]) for n in range(3)]),
+        }
         if preset.fisher:
             arrays |= _fisher_model(preset, [sample.corners for sample in samples])
     calibration = [sample.calibration for sample in samples[:CALIBRATION_VIEWS]]
@@ -71,7 +75,7 @@ def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
 
 
 def _study(
-    untrained: Model, engine: OnnxEngine, photos: Sequence[Path], number: int
+    untrained: Model, engine: OnnxEngine, photos: Sequence[Path], cell_count: int, number: int
 ) -> tuple[Sample, Scatter]:
     preset = untrained.preset
     assert isinstance(preset, Cascade)
@@ -80,7 +84,12 @@ def _study(
     view = whole_view(pixels, preset.cnn.side).pixels
     copy, warp = rephotograph(view, random)
     copy = levelled(copy)
-    first, second = (engine.run(image[None].astype(np.float32)) for image in (view, copy))
+    turns = number % 3 + 1
+    scales = [whole_view(pixels, side).pixels for side in preset.cells.gallery_sides]
+    first, second, turned, *stored = (
+        engine.run(image[None].astype(np.float32))
+        for image in (view, copy, np.rot90(view, turns).copy(), *scales)
+    )
     _, rows, columns, depth = first["cells"].shape
     grid = np.array([columns, rows])
     centres = (np.mgrid[:rows, :columns][::-1].reshape(2, -1).T + 0.5) / grid
@@ -89,8 +98,11 @@ def _study(
     cells, moved = first["cells"].reshape(-1, depth), second["cells"][0]
     differences = cells[inside] - moved[landed[inside, 1], landed[inside, 0]]
     sample = Sample(
-        random.permutation(np.concatenate([cells, moved.reshape(-1, depth)]))[:CELLS_PER_SAMPLE],
+        random.permutation(np.hstack([each["cells"].reshape(1, -1, depth) for each in stored])[0])[
+            :cell_count
+        ].copy(),
         np.concatenate([first["vector"], second["vector"]]),
+        np.stack([cells, np.rot90(turned["cells"][0], -turns).reshape(-1, depth)])[:, ::2].copy(),
         detect(pixels, untrained.corners).descriptors,
         resize(copy if number % 2 else view, preset.cnn.side, preset.cnn.side),
     )
@@ -114,6 +126,16 @@ def _centred(name: str, matrix: Floats, samples: Floats) -> dict[str, Floats]:
     projected = samples @ matrix.T
     scale = 1 / max(float(projected.std(axis=0).mean()), 1e-9)
     return {f"{name}.matrix": matrix * scale, f"{name}.bias": -projected.mean(axis=0) * scale}
+
+
+def _descriptors(projections: dict[str, Floats], cells: Floats) -> Floats:
+    return unit(project(projections, "cells", cells))
+
+
+def _turn(projections: dict[str, Floats], samples: list[Sample]) -> Floats:
+    """The least-squares map from a cell's descriptor to what it becomes when the photo is turned."""
+    before, after = _descriptors(projections, np.hstack([sample.turned for sample in samples]))
+    return np.asarray(np.linalg.lstsq(before, after)[0], np.float32)
 
 
 def _kmeans(cells: Floats, count: int) -> Floats:

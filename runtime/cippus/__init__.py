@@ -1,6 +1,12 @@
 """Offline visual recognition for heritage collections."""
 
-from cippus.edit import add_photos, remove_items, update_metadata
+from cippus.edit import (
+    add_photos,
+    remove_items,
+    remove_photos,
+    update_from_catalog,
+    update_metadata,
+)
 from cippus.errors import CippusError, EngineError, PackError, PhotoError
 from cippus.recognizer import Recognizer
 from cippus.result import Candidate, Match, Result
@@ -16,5 +22,7 @@ __all__ = [
     "Result",
     "add_photos",
     "remove_items",
+    "remove_photos",
+    "update_from_catalog",
     "update_metadata",
 ]

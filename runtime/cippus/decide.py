@@ -30,9 +30,13 @@ class Verdict:
         first = self.photos[np.argsort(-self.scores, kind="stable")]
         return np.concatenate([first, rest[~np.isin(rest, first)]])
 
-    def best_fit(self) -> Fit:
-        """The fit that places the leader with the most matches."""
-        return max(self.fits, key=lambda fit: int(fit.counts[self.leader]))
+    def best_fit(self) -> tuple[Fit, int]:
+        """The fit that gives the leader the most support, and the leader's row in it."""
+        photo = self.photos[self.leader]
+        places = [
+            (fit, int(row)) for fit in self.fits for row in np.flatnonzero(fit.photos == photo)
+        ]
+        return max(places, key=lambda place: float(place[0].support[place[1]]))
 
 
 def weighted(weights: Mapping[str, float], evidence: Mapping[str, Array]) -> Array:
@@ -57,17 +61,15 @@ def judge(
     decision: Decision, evidence: Evidence, items: Array, remoteness: Array | None
 ) -> tuple[Array, int, float, float]:
     """Scores, leader, margin and confidence. Location counts only where sight cannot decide."""
-    scores = weighted(decision.rank, evidence)
-    leader, share, margin = standing(scores, items)
-    log_odds = weighted(decision.confidence, leader_evidence(evidence, leader, margin))
-    # Two items that look the same split the odds, however good the match.
-    confidence = min(share, float(0.5 + 0.5 * np.tanh(log_odds / 2)))
-    if remoteness is not None and confidence < decision.accept:
-        penalties = REMOTE_PENALTY * remoteness
-        if penalties[(scores - penalties).argmax()] > 0 or not penalties.any():
-            return scores, leader, margin, confidence
-        shifted = Decision(
-            accept=0, rank=decision.rank | {"remote": -1}, confidence=decision.confidence
-        )
-        return judge(shifted, evidence | {"remote": penalties}, items, None)
-    return scores, leader, margin, confidence
+
+    def outcome(scores: Array) -> tuple[Array, int, float, float]:
+        leader, share, margin = standing(scores, items)
+        log_odds = weighted(decision.confidence, leader_evidence(evidence, leader, margin))
+        # Two items that look the same split the odds, however good the match.
+        return scores, leader, margin, min(share, float(0.5 + 0.5 * np.tanh(log_odds / 2)))
+
+    by_sight = scores, _, _, confidence = outcome(weighted(decision.rank, evidence))
+    if remoteness is None or confidence >= decision.accept:
+        return by_sight
+    by_place = _, leader, _, _ = outcome(scores - REMOTE_PENALTY * remoteness)
+    return by_sight if remoteness[leader] else by_place

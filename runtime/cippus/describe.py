@@ -29,8 +29,11 @@ class Sighting:
     """What the CNN made of one view."""
 
     cells: Features
-    strengths: Floats
+    strengths: Floats  # (rows, columns)
     vector: Floats
+
+    def stronger_half(self) -> Features:
+        return self.cells.take(best(self.strengths.ravel(), self.strengths.size // 2))
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class Describer:
             np.full(len(cells), pose.a / abs(pose.a), np.complex64),
             np.full(len(cells), settings.tolerance * settings.stride * pose.scale, np.float32),
         )
-        return Sighting(features, np.linalg.norm(cells, axis=1), unit(outputs["vector"][0]))
+        strengths = np.linalg.norm(cells, axis=1).reshape(rows, columns)
+        return Sighting(features, strengths, unit(outputs["vector"][0]))
 
     def fusion_vectors(
         self, pixels: Pixels, preset: Fusion, clock: Stopwatch
@@ -91,9 +95,10 @@ class Describer:
             self.sight(whole_view(pixels, side), settings) for side in settings.gallery_sides
         ]
         cells = Features.joined([sighting.cells for sighting in sightings])
-        kept = best(np.concatenate([sighting.strengths for sighting in sightings]), settings.stored)
+        kept = best(-np.concatenate([_places_in_line(each) for each in sightings]), settings.stored)
         words = self.model.vocabulary.aggregate(cells.descriptors, 1)[: settings.words_stored]
-        vector = sightings[0].vector * (VECTOR_SCALE * len(sightings[0].vector) ** 0.5)
+        nearest = np.abs(np.subtract(settings.gallery_sides, preset.cnn.side)).argmin()
+        vector = sightings[nearest].vector * (VECTOR_SCALE * preset.cnn.dimensions**0.5)
         return {
             "vector": np.rint(vector).clip(-127, 127).astype(np.int8).tobytes(),
             "fisher": self.fisher_code(found).tobytes() if preset.fisher else b"",
@@ -118,6 +123,14 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise PhotoError(f"{path}: {error.strerror}") from None
+
+
+def _places_in_line(sighting: Sighting) -> Array:
+    """Cells that stand out from their neighbours come first, and finer views get more turns."""
+    strengths = sighting.strengths
+    salience = strengths / (cv2.blur(strengths, (3, 3)) + 1e-6) ** 0.8
+    ranks = np.argsort(np.argsort(-salience.ravel(), kind="stable"))
+    return np.asarray((ranks + 0.5) / strengths.size**0.6)
 
 
 def _spread(found: Detected, count: int) -> Indices:

@@ -48,7 +48,7 @@ def verified(
     present = np.isfinite(fused)
     photos = shortlist(-fused, pack.item_of, preset.shortlist)
     photos = photos[present[photos]]
-    fit = Verifier(pack, "corners", preset.corners.floor).fit([corners], photos)
+    fit = Verifier(pack, "corners", preset.corners.floor).fit(corners, photos)
     items = pack.item_of[photos]
     # The leads are free of the descriptor's scale, so one set of weights serves every preset.
     # Few photos give a poor estimate of the spread, and the second term then takes over.

@@ -19,6 +19,8 @@ MAX_SCALE = 6.0
 MIN_TURN_COSINE = 0.8  # a pose may disagree with a match's own rotation by 37 degrees
 MAX_SKEW = 0.4
 STIFFNESS = 0.01  # holds the affine fit to its start where the matches lie on one line
+SHIFT_STIFFNESS = 0.01  # as a share of that
+MIN_SPAN = 1.5  # in tolerances: nearer matches give a poor pose
 REFINEMENTS = 3
 
 _FIRST = np.tile(np.arange(SAMPLE), len(PAIR_OFFSETS))
@@ -76,7 +78,7 @@ def fit_poses(matches: Matches) -> tuple[Points, NDArray[np.bool_]]:
     """Each candidate's (a, b, t) from gallery to query, (k, 3), and its inliers, (k, n)."""
     poses = _propose(matches)
     basis = np.stack([matches.gallery, matches.gallery.conj(), np.ones_like(matches.gallery)], 1)
-    prior = STIFFNESS * np.diag([1, 1, 0.01]).astype(np.complex64)
+    prior = STIFFNESS * np.diag([1, 1, SHIFT_STIFFNESS]).astype(np.complex64)
     for _ in range(REFINEMENTS):
         weighted = basis.conj() * (matches.weight * _inliers(matches, basis, poses))[:, None]
         refined = np.linalg.solve(
@@ -116,7 +118,7 @@ def _propose(matches: Matches) -> Points:
     scale = np.abs(a)
     plausible = (
         (weight[:, first] * weight[:, second] > 0)
-        & (np.abs(span) > 1.5 * tolerance[:, first])
+        & (np.abs(span) > MIN_SPAN * tolerance[:, first])
         & (scale > 1 / MAX_SCALE)
         & (scale < MAX_SCALE)
         & _turns_alike(a, turn[:, first])

@@ -11,7 +11,7 @@ from cippus.photo import Pixels, resize
 from cippus.preset import Keypoints
 from cippus.views import extent_of
 
-ORB_LEVELS, ORB_SCALE_STEP, ORB_BORDER, ORB_FAST_THRESHOLD = 6, 1.3, 19, 15
+ORB_BORDER = 19
 CLAHE_LIMIT, CLAHE_TILES = 2.0, 4
 
 
@@ -37,7 +37,11 @@ def detect(pixels: Pixels, settings: Keypoints) -> Detected:
     if settings.kind == "orb":
         even = cv2.createCLAHE(CLAHE_LIMIT, (CLAHE_TILES, CLAHE_TILES)).apply(grey)
         orb = cv2.ORB.create(
-            settings.count, ORB_SCALE_STEP, ORB_LEVELS, ORB_BORDER, fastThreshold=ORB_FAST_THRESHOLD
+            settings.count,
+            settings.orb.scale_step,
+            settings.orb.levels,
+            ORB_BORDER,
+            fastThreshold=settings.orb.threshold,
         )
         found, descriptors = (
             orb.detectAndCompute(even, None) if min(width, height) > 2 * ORB_BORDER else ((), None)

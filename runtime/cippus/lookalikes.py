@@ -71,4 +71,4 @@ def _overlap(pack: Pack, pair: tuple[int, int]) -> float:
     if not len(stored):
         return 0.0
     query = replace(stored, tolerances=np.full(len(stored), tolerance, np.float32))
-    return int(verifier.fit([query], np.array(pair[1:])).counts[0]) / max(len(stored), FEW_FEATURES)
+    return int(verifier.fit(query, np.array(pair[1:])).counts[0]) / max(len(stored), FEW_FEATURES)

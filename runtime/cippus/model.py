@@ -40,7 +40,8 @@ class Model:
 
     @property
     def corners(self) -> Keypoints:
-        return Keypoints(kind="orb", side=self.preset.corners.side, count=self.preset.corners.count)
+        corners = self.preset.corners
+        return Keypoints(kind="orb", side=corners.side, count=corners.count, orb=corners.orb)
 
     @property
     def fisher_keypoints(self) -> Keypoints:

@@ -30,12 +30,19 @@ class Cnn(Section, kw_only=True):
     bgr: bool = False
 
 
+class Orb(Section, kw_only=True):
+    levels: Annotated[int, Meta(ge=1, le=12)] = 6
+    scale_step: Annotated[float, Meta(ge=1.05, le=2)] = 1.3
+    threshold: Annotated[int, Meta(ge=1, le=255)] = 15  # of the FAST detector
+
+
 class Keypoints(Section, kw_only=True):
     kind: Literal["orb", "sift"] = "orb"
     side: Side = 512
     count: Count = 1000  # the strongest; 0 keeps all SIFT keypoints
     largest: Count = 0  # then keep this many of the largest scale; 0 keeps all
     dimensions: Annotated[int, Meta(ge=0, le=128)] = 0  # PCA of SIFT; 0 leaves it whole
+    orb: Orb = Orb()
 
 
 class Fisher(Section, kw_only=True):
@@ -53,6 +60,7 @@ class Corners(Section, kw_only=True):
     stored: Count
     tolerance: Annotated[float, Meta(gt=0, le=1)]  # in units of the photo's side
     floor: Share  # similarity below which a match counts for nothing
+    orb: Orb = Orb()
 
 
 class Cells(Section, kw_only=True):
@@ -68,11 +76,14 @@ class Cells(Section, kw_only=True):
 
 
 class Rounds(Section, kw_only=True):
-    distant_sides: Sides
-    turned_side: Side
     zoom: Annotated[float, Meta(ge=0.1, le=1)]
-    first_shortlist: Annotated[int, Meta(ge=2, le=200)]
-    shortlist: Annotated[int, Meta(ge=2, le=200)]
+    zoom_side: Side
+    distant_sides: Sides
+    aligned_side: Side  # the most that an aligned view may take
+    alignments: Annotated[int, Meta(ge=0, le=5)]
+    shortlist: Annotated[int, Meta(ge=3, le=200)]  # for the whole and the distant look
+    short_shortlist: Annotated[int, Meta(ge=3, le=200)]  # for the others
+    leaders: Annotated[int, Meta(ge=1, le=200)]  # candidates that the next look verifies too
     sure: Share  # confidence that ends the search
     promising: Share  # confidence that earns a candidate an aligned view
 

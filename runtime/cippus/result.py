@@ -8,6 +8,7 @@ import numpy as np
 from cippus.arrays import Points
 from cippus.decide import Verdict
 from cippus.pack import Metadata, Pack
+from cippus.search import shortlist
 from cippus.views import corners, extent
 
 Point = tuple[float, float]
@@ -28,9 +29,7 @@ class Match:
     credit: str
     evidence: dict[str, float]
     outline: list[Point]  # the gallery photo's corners in the upright query's pixels, if placed
-    pairs: list[
-        tuple[Point, Point]
-    ]  # matched places, in the query's and the gallery photo's pixels
+    pairs: list[tuple[Point, Point]]  # matched places, in the query's and the gallery's pixels
 
 
 @dataclass(frozen=True)
@@ -76,37 +75,28 @@ def result_of(
 
 def _candidates(pack: Pack, verdict: Verdict, top: int) -> list[Candidate]:
     """Items beyond the shortlist follow in order of retrieval, below its lowest score."""
-    scores = dict(zip(verdict.photos.tolist(), verdict.scores.tolist(), strict=True))
-    enough = len(set(pack.item_of[verdict.photos].tolist())) >= top
-    ranking = (
-        sorted(scores, key=lambda photo: -scores[photo]) if enough else verdict.ranking().tolist()
-    )
+    photos, scores = verdict.photos, verdict.scores
+    if len(set(pack.item_of[photos].tolist())) < top:
+        rest = shortlist(verdict.retrieval, pack.item_of, top + len(photos), per_item=1)
+        below = scores.min() - 1 + verdict.retrieval[rest] - verdict.retrieval.max()
+        photos, scores = np.r_[photos, rest], np.r_[scores, below]
     found: dict[str, Candidate] = {}
-    for photo in ranking:
-        if len(found) == top:
-            break
-        item = pack.items[pack.item_of[photo]]
-        unverified = verdict.scores.min() + verdict.retrieval[photo] - verdict.retrieval.max()
-        score = scores.get(photo, unverified) if not enough else scores[photo]
-        found.setdefault(item, Candidate(item, round(float(score), 3), photo))
-    return list(found.values())
+    for row in np.argsort(-scores, kind="stable"):
+        item = pack.items[pack.item_of[photos[row]]]
+        found.setdefault(item, Candidate(item, round(float(scores[row]), 3), int(photos[row])))
+    return list(found.values())[:top]
 
 
 def _match(pack: Pack, verdict: Verdict, size: tuple[int, int]) -> Match:
-    row, fit = verdict.leader, verdict.best_fit()
-    info = pack.info(int(verdict.photos[row]))
+    fit, row = verdict.best_fit()
+    info = pack.info(int(fit.photos[row]))
     pose = fit.pose(row)
     outline = _pixels(pose(corners(extent(info.width, info.height))), *size) if pose else []
     in_query, in_gallery = fit.pairs(row)
     pairs = zip(_pixels(in_query, *size), _pixels(in_gallery, info.width, info.height), strict=True)
-    evidence = {name: round(float(values[row]), 3) for name, values in verdict.evidence.items()}
-    return Match(
-        info.name,
-        info.credit,
-        evidence | {"margin": round(verdict.margin, 3)},
-        outline,
-        list(pairs),
-    )
+    evidence = {name: values[verdict.leader] for name, values in verdict.evidence.items()}
+    rounded = {k: round(float(v), 3) for k, v in (evidence | {"margin": verdict.margin}).items()}
+    return Match(info.name, info.credit, rounded, outline, list(pairs))
 
 
 def _pixels(points: Points, width: int, height: int) -> list[Point]:

@@ -7,6 +7,8 @@ import numpy as np
 from cippus.arrays import Array, Bytes, Floats, Indices, best
 
 PHOTOS_PER_ITEM = 3  # so that an item with many photos leaves room for its rivals
+BACKGROUND_RANKS = (2, 12)
+USUAL_BACKGROUND = 0.005  # stands in for the runners-up that a small gallery lacks
 _BLOCK_BYTES = 1 << 17  # temporaries of this size stay in the cache
 
 
@@ -19,28 +21,35 @@ def code_similarity(codes: Bytes, code: Bytes) -> Array:
     return np.asarray(1 - np.concatenate(distances) / (4 * len(code)))
 
 
-def byte_products(rows: Bytes, vector: Floats) -> Array:
-    return np.concatenate(
-        [block.astype(np.float32) @ vector for block in _blocks(rows.view(np.int8))]
-    )
-
-
 def distances(rows: Bytes, vector: Floats) -> Array:
     """Euclidean distances, not squared, between unit vectors."""
     return np.asarray(np.sqrt(np.maximum(2 - 2 * (rows.view(np.float32) @ vector), 0)))
 
 
-def shortlist(scores: Array, item_of: Array, count: int) -> Indices:
-    taken: Counter[int] = Counter()
-    chosen = []
-    ranked = best(scores, 50 * count)
-    for photo, item in zip(ranked.tolist(), item_of[ranked].tolist(), strict=True):
-        taken[item] += 1
-        if taken[item] <= min(PHOTOS_PER_ITEM, count // 2 or 1):
-            chosen.append(photo)
-        if len(chosen) == count:
-            break
-    return np.array(chosen, np.intp)
+def shortlist(
+    scores: Array, item_of: Array, count: int, per_item: int = PHOTOS_PER_ITEM
+) -> Indices:
+    """The best photos, best first. One item takes no more than a third of the places."""
+    limit, depth = min(per_item, -(-count // 3)), 4 * count
+    while True:
+        taken: Counter[int] = Counter()
+        chosen = []
+        ranked = best(scores, depth)
+        for photo, item in zip(ranked.tolist(), item_of[ranked].tolist(), strict=True):
+            taken[item] += 1
+            chosen += [photo] * (taken[item] <= limit)
+        if len(chosen) >= count or depth >= len(scores):
+            return np.array(chosen[:count], np.intp)
+        depth *= 8
+
+
+def prominence(scores: Array, item_of: Array) -> Array:
+    """Word scores over those of the runners-up, which makes looks and collections comparable."""
+    first, last = BACKGROUND_RANKS
+    runners_up = scores[shortlist(scores, item_of, last, per_item=1)[first:]]
+    missing = last - first - len(runners_up)
+    background = (runners_up.sum() + missing * USUAL_BACKGROUND) / (last - first)
+    return np.asarray(scores / max(background, USUAL_BACKGROUND / 10))
 
 
 def _blocks(rows: Array) -> list[Array]:

@@ -1,19 +1,22 @@
-"""The images that the CNN sees: resized, cropped, turned or warped copies of a photo."""
+"""The images that the CNN sees: resized, cropped or warped copies of a photo."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cippus.arrays import Points
+from cippus.arrays import Array, Points
 from cippus.geometry import Affine
 from cippus.photo import Pixels, resize
 
 MAX_ASPECT = 8.0
-GRID = 16
+GRID = 16  # views are a whole number of cells of this size
+MIN_CELLS = 2
+OVERSAMPLING = 1.25  # of a photo that is about to be warped
 MEAN_LEVEL, CONTRAST, MAX_GAIN = 118.0, 56.0, 4.0
-BLANK_CONTRAST = 1.0
+BLANK_SIDE, BLANK_BLURS, BLANK_BORDER, BLANK_CONTRAST = 64, (1, 2), 4, 1.0
 
 
 @dataclass(frozen=True)
@@ -38,36 +41,49 @@ def extent_of(pixels: Pixels) -> complex:
     return extent(pixels.shape[1], pixels.shape[0])
 
 
-def whole_view(pixels: Pixels, side: int, *, zoom: float = 1.0, quarter_turns: int = 0) -> View:
-    """The central `zoom` of the photo's width and height, turned anticlockwise."""
+def whole_view(pixels: Pixels, side: int, zoom: float = 1.0) -> View:
+    """The central `zoom` of the photo's width and height."""
     height, width = pixels.shape[:2]
     left, top = int(width * (1 - zoom) / 2), int(height * (1 - zoom) / 2)
     crop = pixels[top : height - top, left : width - left]
-    columns, rows = _canvas(extent_of(crop), side)
+    columns, rows = (GRID * cells for cells in _grid(extent_of(crop), side))
     photo_side = math.sqrt(width * height)
     to_photo = Affine.stretch(
         crop.shape[1] / columns / photo_side,
         crop.shape[0] / rows / photo_side,
         complex(left, top) / photo_side,
     )
-    canvas = resize(crop, columns, rows)
-    for _ in range(quarter_turns):
-        to_photo = to_photo.after(Affine(1j, 0, canvas.shape[1]))
-        canvas = np.asarray(cv2.rotate(canvas, cv2.ROTATE_90_COUNTERCLOCKWISE))
-    return View(levelled(canvas), to_photo)
+    return View(levelled(resize(crop, columns, rows)), to_photo)
 
 
-def aligned_view(pixels: Pixels, pose: Affine, gallery_extent: complex, side: int) -> View:
-    """The part of the photo that shows a gallery photo, warped to lie as that one does."""
+def aligned_view(
+    pixels: Pixels, pose: Affine, far: complex, sides: Sequence[int], largest_side: int
+) -> View:
+    """The part of the photo that shows a gallery photo, warped onto that one's grid of cells.
+
+    `far` is the gallery photo's extent. Of its `sides`, the finest that fits is taken.
+    """
     seen = pose.inverse()(corners(extent_of(pixels)))
-    xs, ys = seen.real.clip(0, gallery_extent.real), seen.imag.clip(0, gallery_extent.imag)
-    size = complex(max(np.ptp(xs), 0.2), max(np.ptp(ys), 0.2))
-    columns, rows = _canvas(size, side)
-    to_photo = pose.after(
-        Affine.stretch(size.real / columns, size.imag / rows, complex(xs.min(), ys.min()))
-    )
+    for side in sorted(sides, reverse=True):
+        columns, rows = _grid(far, side)
+        left, across = _span(seen.real / far.real, columns)
+        top, down = _span(seen.imag / far.imag, rows)
+        if across * down * GRID**2 <= largest_side**2:
+            break
+    x, y = far.real / columns, far.imag / rows
+    to_photo = pose.after(Affine.stretch(x / GRID, y / GRID, complex(left * x, top * y)))
+    return _warped(pixels, to_photo, across * GRID, down * GRID)
+
+
+def _span(shares: Array, cells: int) -> tuple[int, int]:
+    """The first of the cells that the shares cover, and how many they cover."""
+    first = min(max(int(shares.min() * cells + 0.5), 0), cells - MIN_CELLS)
+    return first, max(min(int(shares.max() * cells + 0.5), cells) - first, MIN_CELLS)
+
+
+def _warped(pixels: Pixels, to_photo: Affine, columns: int, rows: int) -> View:
     height, width = pixels.shape[:2]
-    shrink = min(1.0, 1.25 / (to_photo.scale * math.sqrt(width * height)))
+    shrink = min(1.0, OVERSAMPLING / (to_photo.scale * math.sqrt(width * height)))
     source = resize(pixels, max(1, round(width * shrink)), max(1, round(height * shrink)))
     far = extent_of(pixels)
     to_source = (
@@ -104,13 +120,14 @@ def levelled(pixels: Pixels) -> Pixels:
 
 def is_blank(pixels: Pixels) -> bool:
     """True where nothing is left of the photo but smooth shading and sensor noise."""
-    grey = cv2.cvtColor(resize(pixels, 64, 64), cv2.COLOR_RGB2GRAY).astype(np.float32)
-    detail = cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 2)
-    return float(np.abs(detail[4:-4, 4:-4]).max()) < BLANK_CONTRAST
+    grey = cv2.cvtColor(resize(pixels, BLANK_SIDE, BLANK_SIDE), cv2.COLOR_RGB2GRAY)
+    fine, coarse = (cv2.GaussianBlur(grey.astype(np.float32), (0, 0), s) for s in BLANK_BLURS)
+    inner = slice(BLANK_BORDER, -BLANK_BORDER)
+    return float(np.abs(fine - coarse)[inner, inner].max()) < BLANK_CONTRAST
 
 
-def _canvas(size: complex, side: int) -> tuple[int, int]:
+def _grid(size: complex, side: int) -> tuple[int, int]:
+    """Columns and rows of cells."""
     stretch = math.sqrt(min(max(size.real / size.imag, 1 / MAX_ASPECT), MAX_ASPECT))
-    columns = max(2, int(side * stretch / GRID + 0.5))
-    rows = max(2, int(side / stretch / GRID + 0.5))
-    return columns * GRID, rows * GRID
+    columns, rows = (max(MIN_CELLS, int(side * s / GRID + 0.5)) for s in (stretch, 1 / stretch))
+    return columns, rows

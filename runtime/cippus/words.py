@@ -4,6 +4,7 @@ A photo's cells are assigned to their nearest words, and each word keeps the sig
 residuals. A posting is one 64-bit number: 44 signs above a 20-bit photo index.
 """
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,8 +18,10 @@ SIGN_BITS = 64 - PHOTO_BITS
 PHOTO_MASK = np.uint64((1 << PHOTO_BITS) - 1)
 MAX_DISTANCE = 16  # more distant signs add next to nothing to a score
 QUERY_WORDS_PER_CELL = 2
+COUNT_POWER = 0.35  # a photo's score is divided by its number of words in this power
 WORD = np.dtype([("word", "<u2"), ("signs", "<u8")])
 
+_BLOCK_POSTINGS = 1 << 15  # temporaries of this size stay in the cache
 _KERNEL = (1 - 2 * np.arange(MAX_DISTANCE + 1) / SIGN_BITS) ** 3
 
 
@@ -71,15 +74,24 @@ class InvertedFile:
         return np.split(words[order], self.counts.cumsum()[:-1])
 
     def scores(self, words: NDArray[np.void]) -> Array:
-        """The similarity of a query to each photo, from 0 to 1."""
+        """The similarity of a query to each photo."""
         begins, ends = self.starts[words["word"]], self.starts[words["word"] + 1]
-        spans = zip(begins.tolist(), ends.tolist(), strict=True)
-        differences = np.concatenate([self.postings[begin:end] for begin, end in spans])
-        differences ^= np.repeat(words["signs"], ends - begins)
-        distances = np.bitwise_count(differences & ~PHOTO_MASK)
-        close = np.flatnonzero(distances <= MAX_DISTANCE)
-        photos = (differences[close] & PHOTO_MASK).astype(np.intp)
-        sums = np.bincount(photos, _KERNEL[distances[close]], len(self.counts))
-        return np.asarray(
-            sums[: len(self.counts)] / np.sqrt(np.maximum(self.counts, 1.0) * len(words))
-        )
+        lists = [self.postings[b:e] for b, e in zip(begins.tolist(), ends.tolist(), strict=True)]
+        lengths, close = ends - begins, []
+        cuts = np.flatnonzero(np.diff(lengths.cumsum() // _BLOCK_POSTINGS)) + 1
+        for first, last in itertools.pairwise([0, *cuts, len(words)]):
+            differences = np.concatenate(lists[first:last])
+            differences ^= np.repeat(words["signs"][first:last], lengths[first:last])
+            close.append(differences.compress(_distances(differences) <= MAX_DISTANCE))
+        hits = np.concatenate(close)
+        photos = (hits & PHOTO_MASK).view(np.int64)
+        sums = np.bincount(photos, _KERNEL.take(_distances(hits)), len(self.counts))
+        return np.asarray(sums[: len(self.counts)] * self._scales / len(words) ** 0.5)
+
+    @cached_property
+    def _scales(self) -> Array:
+        return np.asarray(np.maximum(self.counts, 1.0) ** -COUNT_POWER)
+
+
+def _distances(differences: NDArray[np.uint64]) -> Array:
+    return np.bitwise_count(differences >> PHOTO_BITS)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import sys
@@ -22,14 +23,22 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name in MODULES:
         importlib.import_module(f"cippus.cli.{name}").register(commands)
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(_near_joined(sys.argv[1:] if arguments is None else arguments))
     return reporting_errors(lambda: options.run(options))
+
+
+def _near_joined(arguments: Sequence[str]) -> list[str]:
+    """argparse would take a southern position, such as -33.9,151.2, for an option."""
+    words = iter(arguments)
+    return [f"{word}={next(words, '')}" if word == "--near" else word for word in words]
 
 
 def reporting_errors(command: Callable[[], int | None]) -> int:
     """The command's exit status. What users can cause ends in one line, not a traceback."""
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("cippus").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Greek title on a terminal without Greek
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return command() or 0
     except CippusError as error:
