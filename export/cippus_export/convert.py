@@ -7,7 +7,7 @@ and cached. A build writes its own projections over the placeholders.
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -118,7 +118,8 @@ def converted(
         ):
             node.name = f"{FLOAT_TAIL}/{node.name}"
     # The exporter's notes hold stack traces, and so the paths of this machine.
-    for part in (model, body, *body.node, *body.input, *body.output, *body.initializer):
+    parts: list[Any] = [model, body, *body.node, *body.input, *body.output, *body.initializer]
+    for part in parts:
         del part.metadata_props[:]
     del body.value_info[:]
     return bytes(model.SerializeToString())

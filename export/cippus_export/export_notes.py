@@ -10,8 +10,8 @@ RESIZE = (
     "interpolate bilinearly between pixel centres (OpenCV's INTER_LINEAR), with no antialiasing."
 )
 RUNTIME_NOTES = {
-    "onnx": "Set the session option session.x64quantprecision to 1, or int8 overflows on x86 CPUs "
-    "without VNNI. Give GPUs the float files.",
+    "onnx": "On x86 CPUs without VNNI, set the session option session.x64quantprecision to 1, or "
+    "int8 overflows. Give GPUs the float files.",
     "tflite": "Call the signature serving_default. Give GPU delegates the float files.",
     "coreml": "ML Programs for iOS 16 and macOS 13. Both compute in fp16; int8 is for weights.",
 }
@@ -52,8 +52,8 @@ def fisher_steps(model: Model) -> list[str]:
         "keeping its shape.",
         RESIZE,
         f"Apply OpenCV's CLAHE with clipLimit={keypoints.CLAHE_LIMIT:g} and {tiles}x{tiles} tiles.",
-        f"Run OpenCV's ORB with nfeatures={settings.count}, nlevels={keypoints.ORB_LEVELS}, "
-        f"scaleFactor={keypoints.ORB_SCALE_STEP}, edgeThreshold={keypoints.ORB_BORDER} and "
-        f"fastThreshold={keypoints.ORB_FAST_THRESHOLD}.{largest}",
+        f"Run OpenCV's ORB with nfeatures={settings.count}, nlevels={settings.orb.levels}, "
+        f"scaleFactor={settings.orb.scale_step}, edgeThreshold={keypoints.ORB_BORDER} and "
+        f"fastThreshold={settings.orb.threshold}.{largest}",
         f"Unpack at most {settings.count} descriptors, the highest bit of each byte first.",
     ]

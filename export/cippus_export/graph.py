@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import timm
 import torch
@@ -43,7 +44,7 @@ class Backbone(nn.Module):
         else:
             _fold_into_stem(self.net, mean, std)
         if missing := set(self.layers) - dict(self.net.named_modules()).keys():
-            known = list(aliases or dict(self.net.named_children()))
+            known = list(aliases) or list(dict(self.net.named_children()))
             raise CippusError(
                 f"{cnn.model}: no layer {', '.join(sorted(missing))}; it has {', '.join(known)}"
             )
@@ -172,7 +173,7 @@ def projection(projections: Projections, name: str) -> nn.Module:
     return layer
 
 
-def load_weights(model: str) -> nn.Module:
+def load_weights(model: str) -> Any:
     source = f"local-dir:{model}" if Path(model).is_dir() else model.removeprefix("timm/")
     try:
         net: nn.Module = timm.create_model(source, pretrained=True, num_classes=0)

@@ -38,7 +38,7 @@ class Bernoulli:
     means: Floats  # (K, D)
 
     @cached_property
-    def terms(self) -> tuple[Floats, ...]:
+    def terms(self) -> tuple[Array, ...]:
         variances = self.means * (1 - self.means)
         slopes = np.log(self.means / (1 - self.means)).T
         # Bits are centred and the common part is dropped, so that logits stay precise in fp16.
@@ -63,7 +63,7 @@ class Gaussian:
     means_only: bool = False
 
     @cached_property
-    def _terms(self) -> tuple[Floats, Floats]:
+    def _terms(self) -> tuple[Array, Array]:
         precisions = 1 / self.variances
         constants = (np.log(self.variances) + self.means**2 * precisions).sum(axis=1)
         slopes = np.hstack([self.means * precisions, -precisions / 2]).T
@@ -73,7 +73,7 @@ class Gaussian:
         slopes, offsets = self._terms
         return softmax(np.hstack([x, x**2]) @ slopes + offsets)
 
-    def moments(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+    def moments(self, x: Floats) -> tuple[Array, Array, Array]:
         """The means over t of gamma_tk times 1, x_t and x_t^2: (K, 1), (K, D) and (K, D)."""
         gamma = self.posteriors(x) / max(len(x), 1)
         return gamma.sum(axis=0)[:, None], gamma.T @ x, gamma.T @ x**2
@@ -91,5 +91,5 @@ class Gaussian:
         return np.concatenate([by_weight.ravel(), by_mean.ravel(), by_variance.ravel()])
 
 
-def normalised(gradient: Floats, power: float) -> Floats:
+def normalised(gradient: Array, power: float) -> Floats:
     return unit(np.sign(gradient) * np.abs(gradient) ** power)
