@@ -27,15 +27,30 @@ export const max = (values) => values[argmax(values)];
 /** @param {number} value @param {number} low @param {number} high */
 export const clip = (value, low, high) => Math.min(Math.max(value, low), high);
 
+/** @param {Floats} rows @param {number} depth */
+export const rowLengths = (rows, depth) =>
+  new Float32Array(rows.length / depth).map((_, row) => {
+    let squares = 0;
+    for (let i = row * depth; i < (row + 1) * depth; i++) squares += rows[i] * rows[i];
+    return Math.sqrt(squares);
+  });
+
 /** Scale each row to unit length, in place. @param {Floats} rows */
 export function unit(rows, depth = rows.length) {
-  for (let start = 0; start < rows.length; start += depth) {
-    let squares = 0;
-    for (let i = start; i < start + depth; i++) squares += rows[i] * rows[i];
-    const scale = squares && 1 / Math.sqrt(squares);
-    for (let i = start; i < start + depth; i++) rows[i] *= scale;
-  }
+  rowLengths(rows, depth).forEach((length, row) => {
+    for (let i = row * depth; i < (row + 1) * depth; i++) rows[i] /= length || 1;
+  });
   return rows;
+}
+
+/** Each of some square matrices. @param {ArrayBuffer} bytes @param {number} side */
+export function transposed(bytes, side) {
+  const [values, size] = [new Float32Array(bytes), side * side];
+  return times(values.length / size, (n) =>
+    new Float32Array(size).map(
+      (_, i) => values[n * size + (i % side) * side + Math.floor(i / side)],
+    ),
+  );
 }
 
 /** The signs of a vector, the first in the highest bit. @param {Floats} vector */
@@ -70,10 +85,16 @@ export function bitCount(word) {
 
 /** Indices of the highest scores, best first. @param {ArrayLike<number>} scores */
 export function best(scores, count = scores.length) {
-  const lowest = Float64Array.from(scores).sort()[Math.max(0, scores.length - count)];
-  const top = [];
-  for (let i = 0; i < scores.length; i++) if (scores[i] >= lowest) top.push(i);
-  return top.sort((a, b) => scores[b] - scores[a]).slice(0, count);
+  /** @type {(indices: number[]) => number[]} */
+  const cut = (indices) => indices.sort((a, b) => scores[b] - scores[a]).slice(0, count);
+  let [top, lowest] = [cut([]), -Infinity];
+  for (let i = 0; i < scores.length; i++) {
+    if (scores[i] > lowest && top.push(i) === 2 * count) {
+      top = cut(top);
+      lowest = scores[top[count - 1]];
+    }
+  }
+  return cut(top);
 }
 
 /** @param {number[]} logits */

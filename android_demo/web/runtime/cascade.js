@@ -1,32 +1,29 @@
-// Take further views of the query until one candidate is proven.
+// Take further looks at the query until one candidate is proven.
 
-import * as C from "cippus/cascade.js";
-import { VECTOR_SCALE } from "cippus/describe.js";
-import { argmax, max } from "./arrays.js";
+import { CELL_FLOOR, CORNER_WORTH } from "cippus/cascade.js";
+import { argmax, unit } from "./arrays.js";
+import { I } from "./complex.js";
 import { judge } from "./decide.js";
-import { sight } from "./describe.js";
+import { sight, strongerHalf } from "./describe.js";
+import { products } from "./engines/kernels.js";
+import { Findings } from "./evidence.js";
 import { cornerFeatures, joined } from "./features.js";
 import { detect } from "./keypoints.js";
-import { byteProducts, codeSimilarity, shortlist } from "./search.js";
+import { codeSimilarity, prominence, shortlist } from "./search.js";
 import { Verifier } from "./verify.js";
 import { alignedView, wholeView } from "./views.js";
 
-/** @import { Evidence, Verdict } from "./decide.js" */
+/** @import { Verdict } from "./decide.js" */
+/** @import { Sighting } from "./describe.js" */
 /** @import { Features } from "./features.js" */
 /** @import { Mat } from "./opencv.js" */
 /** @import { Recognizer } from "./recognizer.js" */
 /** @import { Stopwatch } from "./stopwatch.js" */
-/** @import { Fit } from "./verify.js" */
 /** @import { View } from "./views.js" */
 
 /** One query's way through the rounds. Each round adds evidence and ends in a verdict. */
 export class Inquiry {
-  /** @type {Features[]} */ #looks = [];
-  /** @type {Float64Array[]} */ #wordScores = [];
-  /** @type {Float64Array} */ #vectorScores = new Float64Array();
-  /** @type {Float64Array | null} */ #fisherScores = null;
-  /** @type {Features | null} */ #corners = null;
-  /** @type {Map<number, Fit>} */ #aligned = new Map();
+  /** @type {Sighting[]} */ #nearSightings = [];
   /** @type {number[]} */ #leaders = [];
 
   /** @param {Recognizer} recognizer @param {Mat} pixels @param {Stopwatch} clock */
@@ -36,145 +33,138 @@ export class Inquiry {
     this.clock = clock;
     this.pack = recognizer.pack;
     this.preset = this.pack.manifest.preset;
-    this.cellVerifier = new Verifier(this.pack, "cells", C.CELL_FLOOR);
-    this.cornerVerifier = new Verifier(this.pack, "corners", this.preset.corners.floor);
+    this.rounds = this.preset.rounds;
+    this.verifier = new Verifier(this.pack, "cells", CELL_FLOOR);
+    this.findings = new Findings(this.pack);
   }
 
   async *verdicts() {
-    const { rounds } = this.preset;
-    await this.#lookAtWhole();
-    yield await this.#weigh(rounds.first_shortlist);
-    for (const lookFurther of [this.#lookFromAfar, this.#lookCloserAndTurned]) {
-      await lookFurther.call(this);
-      const verdict = await this.#weigh(rounds.shortlist);
+    const rounds = [this.#lookAtWhole, this.#lookCloser, this.#lookFromAfar, this.#lookTurned];
+    if (this.preset.corners.stored) rounds.push(this.#lookAtCorners);
+    for (const look of rounds) {
+      await look.call(this);
+      const verdict = await this.#verdict();
       yield verdict;
-      if (await this.#lookAligned(verdict)) yield this.#judge(verdict.ranked);
+      if (await this.#lookAligned(verdict)) yield await this.#verdict();
     }
   }
 
   async #lookAtWhole() {
-    const { cells, vector } = await this.#sight(wholeView(this.pixels, this.preset.cnn.side));
-    await this.#adopt(cells);
-    const scaled = vector.map((value) => value / (VECTOR_SCALE * Math.sqrt(vector.length)));
-    this.#vectorScores = await this.clock.time("search", async () =>
-      byteProducts(await this.pack.read("photos/vector"), scaled),
-    );
+    this.#nearSightings.push(await this.#sightWhole(this.preset.cnn.side));
+    await this.#search(this.#nearSightings.slice(-1), this.rounds.shortlist);
+  }
+
+  async #lookCloser() {
+    this.#nearSightings.push(await this.#sightWhole(this.rounds.zoom_side, this.rounds.zoom));
+    await this.#search(this.#nearSightings.slice(-1), this.rounds.short_shortlist);
   }
 
   async #lookFromAfar() {
-    const { clock, preset } = this;
-    const distant = [];
-    for (const side of preset.rounds.distant_sides) distant.push(await this.#cells(side));
-    await this.#adopt(joined(distant));
-    if (!preset.corners.stored) return;
-    const found = await clock.time("orb", () => detect(this.pixels, preset.corners));
-    if (!found.keypoints.length) return;
-    this.#corners = cornerFeatures(found, preset.corners.tolerance);
-    const code = await clock.time("fisher", () => this.recognizer.mixture?.code(found.descriptors));
-    if (!code) return;
-    this.#fisherScores = await clock.time("search", async () =>
-      codeSimilarity(await this.pack.read("photos/fisher"), code),
+    const sightings = [];
+    for (const side of this.rounds.distant_sides) sightings.push(await this.#sightWhole(side));
+    await this.#search(sightings, this.rounds.shortlist);
+  }
+
+  async #lookTurned() {
+    const [looks, photos] = await this.clock.time("search", async () => {
+      const cells = joined(this.#nearSightings.map(strongerHalf));
+      const depth = cells.descriptors.length / cells.places.length;
+      /** @type {{look: Features, scores: Float64Array}[]} */
+      const turned = [];
+      let { places } = cells;
+      for (const matrix of this.recognizer.turns) {
+        const descriptors = unit(await products(cells.descriptors, matrix, depth), depth);
+        places = places.map((place) => ({ ...place, turn: place.turn.times(I) }));
+        const scores = await this.recognizer.invertedFile.scores(descriptors);
+        turned.push({ look: { descriptors, places }, scores });
+      }
+      const highest = turned
+        .map(({ scores }) => scores)
+        .reduce((a, b) => a.map((v, i) => Math.max(v, b[i])));
+      const photos = this.#propose(highest, this.rounds.short_shortlist);
+      const likeliest = photos.map((photo) => argmax(turned.map(({ scores }) => scores[photo])));
+      return /** @type {const} */ ([likeliest.map((n) => turned[n].look), photos]);
+    });
+    this.findings.turned.push(
+      await this.clock.time("verify", () => this.verifier.fitEach(looks, photos)),
     );
   }
 
-  async #lookCloserAndTurned() {
-    const { rounds, cnn } = this.preset;
-    const turned = [];
-    const peaks = [];
-    for (const quarterTurns of [1, 2, 3]) {
-      turned.push(await this.#cells(rounds.turned_side, { quarterTurns }));
-      peaks.push(max(await this.#scoreWords(turned[quarterTurns - 1])));
+  async #lookAtCorners() {
+    const { clock, pack } = this;
+    const [settings, count] = [this.preset.corners, this.rounds.short_shortlist];
+    const found = await clock.time("orb", () => detect(this.pixels, settings));
+    const proposals = [...this.#leaders, ...shortlist(this.findings.retrieval, pack.itemOf, count)];
+    const { mixture } = this.recognizer;
+    if (mixture && found.keypoints.length) {
+      const code = await clock.time("fisher", () => mixture.code(found.descriptors));
+      const codes = await pack.read("photos/fisher");
+      const scores = await clock.time("search", () => codeSimilarity(codes, code));
+      proposals.push(...shortlist(scores, pack.itemOf, count));
     }
-    if (max(peaks) > max(this.#wordScores[this.#wordScores.length - 1])) {
-      const upright = await this.#cells(cnn.side, { quarterTurns: argmax(peaks) + 1 });
-      await this.#adopt(joined([turned[argmax(peaks)], upright]));
-    } else await this.#adopt(await this.#cells(cnn.side, { zoom: rounds.zoom }));
+    const verifier = new Verifier(pack, "corners", settings.floor, CORNER_WORTH);
+    const fit = () => verifier.fit(cornerFeatures(found, settings.tolerance), proposals);
+    this.findings.corners.push(await clock.time("verify", fit));
   }
 
-  /** @param {Verdict} verdict */
-  async #lookAligned({ ranked: [{ photo, fits }], confidence }) {
-    const { placed, pose, far } = fits[argmax(fits.map((fit) => fit.support))];
-    if (!placed || this.#aligned.has(photo) || confidence < this.preset.rounds.promising)
-      return false;
-    const view = alignedView(this.pixels, pose, far, this.preset.cells.gallery_sides[0]);
-    const { cells } = await this.#sight(view);
-    const all = await this.clock.time("verify", () =>
-      this.cellVerifier.fit([cells], this.#leaders),
+  /** Warp the query onto the leader. The right one then matches cell for cell. @param {Verdict} verdict */
+  async #lookAligned({ ranked: [{ photo }], confidence, fit }) {
+    const [tried, { promising, alignments, aligned_side }] = [this.findings.aligned, this.rounds];
+    const again = tried.some(([first]) => first.photo === photo);
+    if (confidence < promising || tried.length === alignments || again || !fit.placed) return false;
+    const sides = this.preset.cells.gallery_sides;
+    const { cells } = await this.#sight(() =>
+      alignedView(this.pixels, fit.pose, fit.far, sides, aligned_side),
     );
-    this.#aligned.set(photo, all[this.#leaders.indexOf(photo)]);
+    tried.push(
+      await this.clock.time("verify", () => this.verifier.fit(cells, [photo, ...this.#leaders])),
+    );
     return true;
   }
 
-  /** @param {View} view */
+  /** @param {number} side */
+  #sightWhole(side, zoom = 1) {
+    return this.#sight(() => wholeView(this.pixels, side, zoom));
+  }
+
+  /** @param {() => View} view */
   #sight(view) {
-    return this.clock.time("cnn", () => sight(this.recognizer.network, view, this.preset.cells));
+    return this.clock.time("cnn", () => sight(this.recognizer.network, view(), this.preset.cells));
   }
 
-  /** @param {number} side @param {Parameters<typeof wholeView>[2]} [options] */
-  async #cells(side, options) {
-    return (await this.#sight(wholeView(this.pixels, side, options))).cells;
+  /** @param {Sighting[]} sightings @param {number} count */
+  async #search(sightings, count) {
+    const cells = joined(sightings.map((each) => each.cells));
+    this.findings.vectors.push(sightings[0].vector);
+    const proposed = await this.clock.time("search", async () =>
+      this.#propose(await this.recognizer.invertedFile.scores(cells.descriptors), count),
+    );
+    const photos = [...this.#leaders, ...proposed];
+    this.findings.upright.push(
+      await this.clock.time("verify", () => this.verifier.fit(cells, photos)),
+    );
   }
 
-  /** @param {Features} cells */
-  async #adopt(cells) {
-    this.#looks.push(cells);
-    this.#wordScores.push(await this.#scoreWords(cells));
+  /** The best photos by this look and by all so far, in equal parts. @param {Float64Array} wordScores @param {number} count */
+  #propose(wordScores, count) {
+    const { findings, pack } = this;
+    const own = findings.addWords(prominence(wordScores, pack.itemOf));
+    return shortlist(
+      own.map((score, photo) => (score + findings.retrieval[photo]) / 2),
+      pack.itemOf,
+      count,
+    );
   }
 
-  /** @param {Features} cells */
-  #scoreWords(cells) {
-    return this.clock.time("search", () => this.recognizer.invertedFile.scores(cells.descriptors));
-  }
-
-  /** @param {number} count */
-  async #weigh(count) {
-    const { itemOf } = this.pack;
-    const words = this.#vectorScores.map((_, photo) => {
-      let squares = 0;
-      for (const scores of this.#wordScores) squares += scores[photo] ** 2;
-      return Math.log(Math.sqrt(squares / this.#wordScores.length) + 1e-3);
+  #verdict() {
+    return this.clock.time("verify", async () => {
+      const verdict = judge(
+        this.preset.decision,
+        await this.findings.candidates(),
+        this.findings.fits,
+      );
+      this.#leaders = verdict.ranked.slice(0, this.rounds.leaders).map(({ photo }) => photo);
+      return verdict;
     });
-    const retrieval = words.map((v, photo) => v + C.VECTOR_WEIGHT * this.#vectorScores[photo]);
-    const proposals = [...this.#leaders, ...shortlist(retrieval, itemOf, count)];
-    if (this.#fisherScores)
-      proposals.push(...shortlist(this.#fisherScores, itemOf, C.FISHER_SHORTLIST));
-    const photos = [...new Set(proposals)].sort((a, b) => a - b);
-    const [cell, corner] = await this.clock.time("verify", async () => [
-      await this.cellVerifier.fit(this.#looks, photos),
-      this.#corners ? await this.cornerVerifier.fit([this.#corners], photos) : [],
-    ]);
-    return this.#judge(
-      photos.map((photo, row) => ({
-        photo,
-        item: itemOf[photo],
-        fits: [cell[row], corner[row]].filter(Boolean),
-        evidence: {
-          words: words[photo],
-          vector: this.#vectorScores[photo],
-          fisher: this.#fisherScores?.[photo] ?? 0,
-          ...fitEvidence("cell", cell[row]),
-          ...fitEvidence("corner", corner[row]),
-        },
-      })),
-    );
-  }
-
-  /** @param {import("./decide.js").Candidate[]} candidates */
-  #judge(candidates) {
-    const verdict = judge(
-      this.preset.decision,
-      candidates.map((each) => {
-        const fit = this.#aligned.get(each.photo);
-        return { ...each, evidence: { ...each.evidence, ...fitEvidence("aligned", fit) } };
-      }),
-    );
-    this.#leaders = verdict.ranked.slice(0, 6).map(({ photo }) => photo);
-    return verdict;
   }
 }
-
-/** @param {string} kind @param {Fit | undefined} fit @returns {Evidence} */
-const fitEvidence = (kind, fit) => ({
-  [`${kind}_inliers`]: Math.log1p(fit?.inliers.length ?? 0),
-  [`${kind}_support`]: Math.log1p(fit?.support ?? 0),
-});

@@ -1,11 +1,13 @@
 // What the CNN makes of one view.
 
-import { times, unit } from "./arrays.js";
+import { best, rowLengths, times, unit } from "./arrays.js";
 import { Complex } from "./complex.js";
+import { take } from "./features.js";
 
 /** @import { Network } from "./engines/network.js" */
 /** @import { Preset } from "./preset.js" */
 /** @import { View } from "./views.js" */
+/** @typedef {Awaited<ReturnType<typeof sight>>} Sighting */
 
 /** @param {Network} network @param {View} view @param {Preset["cells"]} settings */
 export async function sight(network, { pixels, toPhoto }, settings) {
@@ -18,5 +20,14 @@ export async function sight(network, { pixels, toPhoto }, settings) {
     const y = ((Math.floor(index / columns) + 0.5) * pixels.rows) / rows;
     return { point: toPhoto.at(new Complex(x, y)), turn, tolerance };
   });
-  return { cells: { descriptors: unit(cells.data, depth), places }, vector: unit(vector.data) };
+  const strengths = rowLengths(cells.data, depth);
+  return {
+    cells: { descriptors: unit(cells.data, depth), places },
+    strengths,
+    vector: unit(vector.data),
+  };
 }
+
+/** @param {Sighting} sighting */
+export const strongerHalf = ({ cells, strengths }) =>
+  take(cells, best(strengths, strengths.length >> 1));

@@ -22,6 +22,17 @@ export function joined(parts) {
   return { descriptors, places: parts.flatMap((part) => part.places) };
 }
 
+/** @param {Features} features @param {number[]} chosen @returns {Features} */
+export function take({ descriptors, places }, chosen) {
+  const depth = descriptors.length / places.length;
+  return joined(
+    chosen.map((i) => ({
+      descriptors: descriptors.subarray(i * depth, (i + 1) * depth),
+      places: [places[i]],
+    })),
+  );
+}
+
 /** @param {Detected} found @param {number} tolerance @returns {Features} */
 export const cornerFeatures = (found, tolerance) => ({
   descriptors: fromCode(found.descriptors, ORB_BYTES, 0, CORNER_CODE_BYTES),

@@ -78,7 +78,7 @@ function propose(matches) {
       if (!second) continue;
       const span = first.query.minus(second.query);
       const a = span.over(first.gallery.minus(second.gallery));
-      const apart = span.abs > 1.5 * first.tolerance;
+      const apart = span.abs > C.MIN_SPAN * first.tolerance;
       if (!(apart && plausibleScale(a) && turnsAlike(a, first) && turnsAlike(a, second))) continue;
       const pose = new Affine(a, ZERO, first.query.minus(a.times(first.gallery)));
       let votes = 0;
@@ -92,7 +92,7 @@ function propose(matches) {
 /** Held to its start where the matches lie on one line. @param {Match[]} matches @param {Affine} start */
 function leastSquares(matches, start) {
   const rows = [start.a, start.b, start.t].map((value, i) => {
-    const prior = C.STIFFNESS * [1, 1, 0.01][i];
+    const prior = C.STIFFNESS * [1, 1, C.SHIFT_STIFFNESS][i];
     return [ZERO, ZERO, ZERO, value.scaled(prior)].with(i, new Complex(prior));
   });
   for (const { gallery, query, weight } of matches) {

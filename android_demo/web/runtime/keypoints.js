@@ -22,9 +22,10 @@ export function detect(pixels, settings) {
   if (Math.min(width, height) > 2 * C.ORB_BORDER) {
     const clahe = hold(new cv.CLAHE(C.CLAHE_LIMIT, new cv.Size(C.CLAHE_TILES, C.CLAHE_TILES)));
     const even = made((out) => clahe.apply(resize(grey(pixels), width, height), out));
-    const orb = hold(new cv.ORB(settings.count, C.ORB_SCALE_STEP, C.ORB_LEVELS, C.ORB_BORDER));
+    const { scale_step, levels, threshold } = settings.orb;
+    const orb = hold(new cv.ORB(settings.count, scale_step, levels, C.ORB_BORDER));
     // @ts-expect-error: the package's types lack it
-    orb.setFastThreshold(C.ORB_FAST_THRESHOLD);
+    orb.setFastThreshold(threshold);
     orb.detectAndCompute(even, hold(new cv.Mat()), found, descriptors);
   }
   const keypoints = times(found.size(), (index) => {

@@ -9,13 +9,23 @@ export interface Preset {
   name: string;
   cnn: { side: number; precisions: Precision[] };
   cells: { stride: number; gallery_sides: number[]; tolerance: number };
-  corners: { side: number; count: number; stored: number; tolerance: number; floor: number };
+  corners: {
+    side: number;
+    count: number;
+    stored: number;
+    tolerance: number;
+    floor: number;
+    orb: { levels: number; scale_step: number; threshold: number };
+  };
   fisher: { power: number } | null;
   rounds: {
     distant_sides: number[];
-    turned_side: number;
+    zoom_side: number;
+    aligned_side: number;
+    alignments: number;
     zoom: number;
-    first_shortlist: number;
+    short_shortlist: number;
+    leaders: number;
     shortlist: number;
     sure: number;
     promising: number;

@@ -1,5 +1,6 @@
 // Name the object in a photo.
 
+import { transposed } from "./arrays.js";
 import { Inquiry } from "./cascade.js";
 import { Network } from "./engines/network.js";
 import { Bernoulli } from "./fisher.js";
@@ -20,8 +21,10 @@ export class Recognizer {
   /**
    * @param {Pack} pack @param {Network} network
    * @param {InvertedFile} invertedFile @param {Bernoulli | null} mixture
+   * @param {import("./arrays.js").Floats[]} turns
    */
-  constructor(pack, network, invertedFile, mixture) {
+  constructor(pack, network, invertedFile, mixture, turns) {
+    this.turns = turns;
     this.pack = pack;
     this.network = network;
     this.invertedFile = invertedFile;
@@ -32,8 +35,9 @@ export class Recognizer {
   static async open(file, choice) {
     const pack = await Pack.open(file);
     const [invertedFile, mixture] = await Promise.all([InvertedFile.of(pack), Bernoulli.of(pack)]);
+    const turns = transposed(await pack.read("model/words.turns"), invertedFile.depth);
     const network = await (choice ? Network.open(pack, choice) : Network.fastest(pack));
-    return new Recognizer(pack, network, invertedFile, mixture);
+    return new Recognizer(pack, network, invertedFile, mixture, turns);
   }
 
   /** @param {Blob | ImageBitmap} source */

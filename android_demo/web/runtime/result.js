@@ -1,6 +1,5 @@
 // The answer to a query, and why.
 
-import { argmax } from "./arrays.js";
 import { firstOfEachItem } from "./decide.js";
 import { corners } from "./views.js";
 
@@ -13,7 +12,7 @@ import { corners } from "./views.js";
  */
 export function resultOf(pack, verdict, width, height) {
   const [leader] = verdict?.ranked ?? [];
-  const fit = leader?.fits[argmax(leader.fits.map(({ inliers }) => inliers.length))];
+  const fit = verdict?.fit;
   const confidence = verdict?.confidence ?? 0;
   const named = leader && confidence >= pack.manifest.preset.decision.accept;
   return {
@@ -28,9 +27,12 @@ export function resultOf(pack, verdict, width, height) {
     })),
     evidence: leader?.evidence,
     /** The gallery photo's corners in the query's pixels, if it was placed. */
-    outline: (fit?.placed ? corners(fit.far) : [])
-      .map((corner) => fit.pose.at(corner).scaled(Math.sqrt(width * height)))
-      .map(({ x, y }) => [x, y]),
+    outline: fit?.placed
+      ? corners(fit.far).map((corner) => {
+          const { x, y } = fit.pose.at(corner).scaled(Math.sqrt(width * height));
+          return [x, y];
+        })
+      : [],
     width,
     height,
   };

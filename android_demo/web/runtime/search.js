@@ -1,7 +1,7 @@
 // Scan the pack's codes, and choose the photos worth verifying.
 
-import { PHOTOS_PER_ITEM } from "cippus/search.js";
-import { best, bitCount } from "./arrays.js";
+import { BACKGROUND_RANKS, PHOTOS_PER_ITEM, USUAL_BACKGROUND } from "cippus/search.js";
+import { best, bitCount, sum, times } from "./arrays.js";
 
 /** The cosine of sign vectors. @param {ArrayBuffer} codes @param {Uint8Array} code */
 export function codeSimilarity(codes, code) {
@@ -15,24 +15,27 @@ export function codeSimilarity(codes, code) {
   });
 }
 
-/** @param {ArrayBuffer} bytes @param {Float32Array} vector */
-export function byteProducts(bytes, vector) {
-  const rows = new Int8Array(bytes);
-  return new Float64Array(rows.length / vector.length).map((_, row) => {
-    let total = 0;
-    for (let i = 0, at = row * vector.length; i < vector.length; i++) {
-      total += rows[at + i] * vector[i];
-    }
-    return total;
-  });
+/**
+ * The best photos, best first. One item takes no more than a third of the places.
+ * @param {Float64Array} scores @param {Uint32Array} itemOf @param {number} count
+ */
+export function shortlist(scores, itemOf, count, perItem = PHOTOS_PER_ITEM) {
+  const limit = Math.min(perItem, Math.ceil(count / 3));
+  for (let depth = 4 * count; ; depth *= 8) {
+    /** @type {Record<number, number>} */
+    const taken = {};
+    const chosen = best(scores, depth).filter(
+      (photo) => (taken[itemOf[photo]] = (taken[itemOf[photo]] ?? 0) + 1) <= limit,
+    );
+    if (chosen.length >= count || depth >= scores.length) return chosen.slice(0, count);
+  }
 }
 
-/** @param {Float64Array} scores @param {Uint32Array} itemOf @param {number} count */
-export function shortlist(scores, itemOf, count) {
-  const allowed = Math.min(PHOTOS_PER_ITEM, count >> 1 || 1);
-  /** @type {Record<number, number>} */
-  const taken = {};
-  return best(scores, 50 * count)
-    .filter((photo) => (taken[itemOf[photo]] = (taken[itemOf[photo]] ?? 0) + 1) <= allowed)
-    .slice(0, count);
+/** Word scores over those of the runners-up. @param {Float64Array} scores @param {Uint32Array} itemOf */
+export function prominence(scores, itemOf) {
+  const [first, last] = BACKGROUND_RANKS;
+  const ranked = shortlist(scores, itemOf, last, 1).map((photo) => scores[photo]);
+  const background =
+    sum(times(last - first, (i) => ranked[first + i] ?? USUAL_BACKGROUND)) / (last - first);
+  return scores.map((score) => score / Math.max(background, USUAL_BACKGROUND / 10));
 }

@@ -1,8 +1,8 @@
-// The images that the CNN sees: resized, cropped, turned or warped copies of a photo.
+// The images that the CNN sees: resized, cropped or warped copies of a photo.
 
 import * as C from "cippus/views.js";
 import { clip } from "./arrays.js";
-import { Complex, I, ONE, ZERO } from "./complex.js";
+import { Complex, ONE, ZERO } from "./complex.js";
 import { Affine } from "./geometry.js";
 import { hold } from "./held.js";
 import { cv, made } from "./opencv.js";
@@ -22,42 +22,65 @@ export const extentOf = (pixels) => extent(pixels.cols, pixels.rows);
 export const corners = (far) => [ZERO, new Complex(far.x), far, new Complex(0, far.y)];
 
 /**
- * The central `zoom` of the photo's width and height, turned anticlockwise.
+ * The central `zoom` of the photo's width and height.
  * @param {Mat} pixels @param {number} side @returns {View}
  */
-export function wholeView(pixels, side, { zoom = 1, quarterTurns = 0 } = {}) {
+export function wholeView(pixels, side, zoom = 1) {
   const [left, top] = [pixels.cols, pixels.rows].map((n) => Math.floor((n * (1 - zoom)) / 2));
   const part = crop(pixels, left, top, pixels.cols - 2 * left, pixels.rows - 2 * top);
-  const [columns, rows] = canvasSize(extentOf(part), side);
+  const [columns, rows] = grid(extentOf(part), side).map((cells) => cells * C.GRID);
   const unit = (pixels.cols * pixels.rows) ** -0.5;
-  let toPhoto = Affine.stretch(
+  const toPhoto = Affine.stretch(
     (part.cols / columns) * unit,
     (part.rows / rows) * unit,
     new Complex(left, top).scaled(unit),
   );
-  let canvas = resize(part, columns, rows);
-  for (let turn = 0; turn < quarterTurns; turn++) {
-    toPhoto = toPhoto.after(new Affine(I, ZERO, new Complex(canvas.cols)));
-    canvas = made((out) => cv.rotate(canvas, out, cv.ROTATE_90_COUNTERCLOCKWISE));
-  }
-  return { pixels: levelled(canvas), toPhoto };
+  return { pixels: levelled(resize(part, columns, rows)), toPhoto };
 }
 
 /**
- * The part of the photo that shows a gallery photo, warped to lie as that one does.
- * @param {Mat} pixels @param {Affine} pose @param {Complex} galleryExtent @param {number} side
- * @returns {View}
+ * The part of the photo that shows a gallery photo, warped onto that one's grid of cells.
+ * @param {Mat} pixels @param {Affine} pose @param {Complex} far the gallery photo's extent
+ * @param {number[]} sides of which the finest that fits is taken @param {number} largestSide
  */
-export function alignedView(pixels, pose, galleryExtent, side) {
+export function alignedView(pixels, pose, far, sides, largestSide) {
+  const seen = corners(extentOf(pixels)).map((corner) => pose.inverse.at(corner));
+  const options = sides
+    .toSorted((a, b) => b - a)
+    .map((side) => {
+      const [columns, rows] = grid(far, side);
+      const [left, across] = span(
+        seen.map(({ x }) => x / far.x),
+        columns,
+      );
+      const [top, down] = span(
+        seen.map(({ y }) => y / far.y),
+        rows,
+      );
+      const [x, y] = [far.x / columns, far.y / rows];
+      const place = Affine.stretch(x / C.GRID, y / C.GRID, new Complex(left * x, top * y));
+      return { place, width: across * C.GRID, height: down * C.GRID };
+    });
+  const { place, width, height } =
+    options.find((each) => each.width * each.height <= largestSide ** 2) ??
+    options[options.length - 1];
+  return warped(pixels, pose.after(place), width, height);
+}
+
+/** The first of the cells that the shares cover, and how many. @param {number[]} shares @param {number} cells */
+function span(shares, cells) {
+  const first = clip(Math.round(Math.min(...shares) * cells), 0, cells - C.MIN_CELLS);
+  const last = Math.min(Math.round(Math.max(...shares) * cells), cells);
+  return [first, Math.max(last - first, C.MIN_CELLS)];
+}
+
+/** @param {Mat} pixels @param {Affine} toPhoto @param {number} columns @param {number} rows @returns {View} */
+function warped(pixels, toPhoto, columns, rows) {
   const far = extentOf(pixels);
-  const seen = corners(far).map((corner) => pose.inverse.at(corner));
-  const xs = seen.map(({ x }) => clip(x, 0, galleryExtent.x));
-  const ys = seen.map(({ y }) => clip(y, 0, galleryExtent.y));
-  const [width, height] = [xs, ys].map((v) => Math.max(Math.max(...v) - Math.min(...v), 0.2));
-  const [columns, rows] = canvasSize(new Complex(width, height), side);
-  const origin = new Complex(Math.min(...xs), Math.min(...ys));
-  const toPhoto = pose.after(Affine.stretch(width / columns, height / rows, origin));
-  const shrink = Math.min(1, 1.25 / (toPhoto.scale * Math.sqrt(pixels.cols * pixels.rows)));
+  const shrink = Math.min(
+    1,
+    C.OVERSAMPLING / (toPhoto.scale * Math.sqrt(pixels.cols * pixels.rows)),
+  );
   const [w, h] = [pixels.cols, pixels.rows].map((n) => Math.max(1, Math.round(n * shrink)));
   const half = new Complex(0.5, 0.5); // OpenCV counts from pixel centres
   const toSource = Affine.stretch(w / far.x, h / far.y, half.scaled(-1))
@@ -78,12 +101,16 @@ export function alignedView(pixels, pose, galleryExtent, side) {
 
 /** True where nothing is left of the photo but smooth shading and noise. @param {Mat} pixels */
 export function isBlank(pixels) {
-  const small = made((out) => grey(resize(pixels, 64, 64)).convertTo(out, cv.CV_32F));
-  const [fine, coarse] = [1, 2].map((sigma) =>
+  const [side, border] = [C.BLANK_SIDE, C.BLANK_BORDER];
+  const small = made((out) => grey(resize(pixels, side, side)).convertTo(out, cv.CV_32F));
+  const [fine, coarse] = C.BLANK_BLURS.map((sigma) =>
     made((out) => cv.GaussianBlur(small, out, new cv.Size(0, 0), sigma)),
   );
   const detail = made((out) => cv.subtract(fine, coarse, out));
-  return cv.norm(crop(detail, 4, 4, 64 - 8, 64 - 8), cv.NORM_INF) < C.BLANK_CONTRAST;
+  return (
+    cv.norm(crop(detail, border, border, side - 2 * border, side - 2 * border), cv.NORM_INF) <
+    C.BLANK_CONTRAST
+  );
 }
 
 /** Bring brightness and contrast to one level. @param {Mat} pixels */
@@ -93,8 +120,8 @@ function levelled(pixels) {
   return made((out) => pixels.convertTo(out, cv.CV_8U, gain, C.MEAN_LEVEL - gain * mean));
 }
 
-/** Columns and rows. @param {Complex} size @param {number} side */
-function canvasSize(size, side) {
+/** Columns and rows of cells. @param {Complex} size @param {number} side */
+function grid(size, side) {
   const stretch = Math.sqrt(clip(size.x / size.y, 1 / C.MAX_ASPECT, C.MAX_ASPECT));
-  return [side * stretch, side / stretch].map((n) => Math.max(2, Math.round(n / C.GRID)) * C.GRID);
+  return [side * stretch, side / stretch].map((n) => Math.max(C.MIN_CELLS, Math.round(n / C.GRID)));
 }

@@ -1,6 +1,12 @@
 // An inverted file of visual words: the aggregated selective match kernel of Tolias et al. 2013.
 
-import { MAX_DISTANCE, PHOTO_BITS, QUERY_WORDS_PER_CELL, SIGN_BITS } from "cippus/words.js";
+import {
+  COUNT_POWER,
+  MAX_DISTANCE,
+  PHOTO_BITS,
+  QUERY_WORDS_PER_CELL,
+  SIGN_BITS,
+} from "cippus/words.js";
 import { bitCount, sum, times, toCode } from "./arrays.js";
 import { products } from "./engines/kernels.js";
 
@@ -17,7 +23,7 @@ export class InvertedFile {
     this.centroids = /** @type {Floats} */ (new Float32Array(centroids));
     this.postings = new Int32Array(postings); // in halves: the low one ends in the photo's index
     this.starts = new Uint32Array(starts);
-    this.counts = new Uint16Array(counts);
+    this.scales = Float32Array.from(new Uint16Array(counts), (n) => Math.max(n, 1) ** -COUNT_POWER);
     this.depth = this.centroids.length / (this.starts.length - 1);
     this.offsets = Float32Array.from(
       times(this.starts.length - 1, (word) => sum(this.#centroid(word).map((v) => v * v)) / 2),
@@ -30,11 +36,11 @@ export class InvertedFile {
     return new InvertedFile(await Promise.all(names.map((name) => pack.read(name))));
   }
 
-  /** The similarity of a query's cells to each photo, from 0 to 1. @param {Floats} cells */
+  /** The similarity of a query's cells to each photo. @param {Floats} cells */
   async scores(cells) {
-    const { postings, starts, counts } = this;
+    const { postings, starts, scales } = this;
     const words = await this.#aggregate(cells);
-    const sums = new Float64Array(counts.length);
+    const sums = new Float64Array(scales.length);
     for (const [word, residual] of words) {
       const signs = new DataView(toCode(residual).buffer);
       const [high, low] = [signs.getInt32(0), signs.getInt32(4)];
@@ -44,7 +50,7 @@ export class InvertedFile {
         if (distance <= MAX_DISTANCE) sums[postings[at] & PHOTO_MASK] += KERNEL[distance];
       }
     }
-    return sums.map((total, photo) => total / Math.sqrt(Math.max(counts[photo], 1) * words.size));
+    return sums.map((total, photo) => (total * scales[photo]) / Math.sqrt(words.size));
   }
 
   /** Each word that the cells use, with the sum of their residuals. @param {Floats} cells */

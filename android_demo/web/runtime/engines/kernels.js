@@ -52,7 +52,7 @@ export function storedRows(records, width, begin) {
 export class Matcher {
   /** @param {Floats} descriptors @param {number} count */
   constructor(descriptors, count) {
-    const depth = descriptors.length / count;
+    const depth = descriptors.length / count || 0;
     const gain = 127 / descriptors.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
     const weights = new Int8Array(count * (depth + 1));
     for (let row = 0; row < count; row++) {
@@ -67,6 +67,12 @@ export class Matcher {
 
   /** `mutual` is the nearest row where that one's nearest is the descriptor, or else -1. @param {ReturnType<typeof storedRows>} stored */
   async nearest(stored) {
+    if (!this.count || !stored.data.length) {
+      return {
+        similarity: new Float32Array(this.count),
+        mutual: new Int32Array(this.count).fill(-1),
+      };
+    }
     const sizes = [[this.count], [stored.shape[0]]];
     const { columns, rows } = await this.graph.run([stored], (_, output) => sizes[output]);
     /** @type {Map<number, number>} */

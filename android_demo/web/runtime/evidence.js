@@ -1,0 +1,73 @@
+// Gather what a cascade's looks have found, as the figures that a decision weighs.
+
+import { VECTOR_SCALE } from "cippus/describe.js";
+import * as C from "cippus/evidence.js";
+import { sum } from "./arrays.js";
+
+/** @import { Candidate } from "./decide.js" */
+/** @import { Fit } from "./verify.js" */
+
+export class Findings {
+  /** @type {Float32Array[]} */ vectors = [];
+  /** @type {Fit[][]} */ upright = [];
+  /** @type {Fit[][]} */ turned = [];
+  /** @type {Fit[][]} */ corners = [];
+  /** @type {Fit[][]} the photo that the view was aligned with comes first */ aligned = [];
+  #looks = 0;
+
+  /** @param {import("./pack.js").Pack} pack */
+  constructor(pack) {
+    this.pack = pack;
+    this.powers = new Float64Array(pack.itemOf.length);
+    /** Each gallery photo's score by the words of all looks. */
+    this.retrieval = new Float64Array(pack.itemOf.length);
+  }
+
+  get fits() {
+    return [this.upright, this.turned, this.aligned, this.corners].flat(2);
+  }
+
+  /** Count one more look, and return its own scores on the scale of `retrieval`. @param {Float64Array} prominence */
+  addWords(prominence) {
+    this.#looks++;
+    return prominence.map((value, photo) => {
+      const own = Math.log(value + C.WORDS_FLOOR);
+      this.powers[photo] += Math.exp(C.WORDS_POWER * own);
+      this.retrieval[photo] = Math.log(this.powers[photo] / this.#looks) / C.WORDS_POWER;
+      return own;
+    });
+  }
+
+  /** Every photo that has been verified, with its figures. @returns {Promise<Candidate[]>} */
+  async candidates() {
+    const { pack, vectors } = this;
+    const [stored, depth] = [await pack.read("photos/vector"), vectors[0].length];
+    const cells = [...this.upright, ...this.turned, ...this.aligned];
+    const photos = [...new Set(this.fits.map(({ photo }) => photo))].sort((a, b) => a - b);
+    return photos.map((photo) => {
+      /** @type {(fits: Fit[][], measure?: (fit: Fit) => number) => number} */
+      const most = (fits, measure = (fit) => fit.support) =>
+        Math.max(
+          0,
+          ...fits
+            .flat()
+            .filter((fit) => fit.photo === photo)
+            .map(measure),
+        );
+      const bytes = new Int8Array(stored, photo * depth, depth);
+      const product = Math.max(...vectors.map((vector) => sum(vector.map((v, d) => v * bytes[d]))));
+      const cornerInliers = most(this.corners, (fit) => fit.inliers.length);
+      const evidence = {
+        words: this.retrieval[photo],
+        vector: product / (VECTOR_SCALE * Math.sqrt(depth)),
+        support: Math.log1p(most(cells) + most(this.corners)),
+        corners: Math.log(Math.max(cornerInliers / C.CHANCE_CORNERS, 1)),
+        turned: Math.log1p(most(this.turned)),
+        aligned: Number(this.aligned.some(([first]) => first.photo === photo)),
+        looks: Math.log(this.#looks),
+        few_items: Math.log(Math.max(C.MANY_ITEMS / pack.items.length, 1)),
+      };
+      return { photo, item: pack.itemOf[photo], evidence };
+    });
+  }
+}
