@@ -126,7 +126,12 @@ class FusionDecision(Decision, kw_only=True):
     accept: Share = 0.9
     rank: dict[str, Weight] = field(default_factory=lambda: {"distance": -1000.0})
     confidence: dict[str, Weight] = field(
-        default_factory=lambda: {"bias": -5.0, "distance_lead": 3.0, "corner_lead": 3.0}
+        default_factory=lambda: {
+            "bias": -5.75,
+            "distance_lead": 1.48,
+            "corner_inliers": 1.93,
+            "corner_lead": 3.21,
+        }
     )
 
     def __post_init__(self) -> None:
