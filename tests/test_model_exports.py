@@ -9,17 +9,21 @@ import torch
 from cippus import Recognizer
 from cippus.arrays import unit
 from cippus.cli import main
+from cippus.engines import agreement
 from cippus.errors import CippusError
 from cippus.fisher import Bernoulli
 from cippus.model import Model
 from cippus.pack import Pack
 from cippus.preset import Fisher, Fusion
 from cippus_export import export_parts
+from cippus_export.convert import float_graph
 from cippus_export.coreml import check_spec
-from cippus_export.drift import lowest_cosine, run_as_half, run_file, run_torch
+from cippus_export.drift import checked_cosine, run_as_half, run_file, run_torch
 from cippus_export.fisher_graph import FisherGraph, signs_of
 from cippus_export.graph import FloatTailNorm
 from cippus_export.models_export import export_models
+from cippus_export.presets import load_preset
+from cippus_export.quantise import shrunk
 from tiny_models import save_onnx, save_timm
 
 REDUCED = """extends = "paper-orb"
@@ -43,7 +47,7 @@ def built(stones, folder, model, layer, *options):
 
 @pytest.fixture(scope="module")
 def reduced(stones, tmp_path_factory):
-    """The papers' kind of pack, with both PCAs, from the weights in the folder `tiny` beside it."""
+    """A pack with both PCAs, from the weights in the folder `tiny` beside it."""
     folder = tmp_path_factory.mktemp("reduced")
     return built(stones, folder, save_timm(folder / "tiny").name, "blocks.2")
 
@@ -67,7 +71,9 @@ def check_as_an_app_would(folder, kind):
                     continue
                 (outputs,) = run_file(folder / entry["file"], [inputs])
                 for name, want in expected.items():
-                    assert unit(outputs[name].ravel()) @ unit(want.ravel()) > entry["min_cosine"]
+                    assert (
+                        unit(outputs[name].ravel()) @ unit(want.ravel()) > entry["required_cosine"]
+                    )
     return description["graphs"]
 
 
@@ -95,6 +101,18 @@ def test_papers_pack_answers_alike_on_both_engines(reduced, stones):
         assert result.item == "stone-04"
 
 
+@pytest.mark.parametrize("kind", ["onnx", "tflite"])
+def test_int8_ranges_cover_every_photo_not_only_the_first(reduced, tmp_path, kind):
+    preset = load_preset(str(reduced.with_name("mine.toml")))
+    lively = np.random.default_rng(0).uniform(0, 255, (1, 64, 64, 3)).astype("f4")
+    exact = float_graph(preset, kind, {})
+    outputs = []
+    for graph in (exact, shrunk(exact, kind, "int8", [118 + lively / 50, lively])):
+        (tmp_path / f"cnn.{kind}").write_bytes(graph)
+        outputs += run_file(tmp_path / f"cnn.{kind}", [{"image": lively}])
+    assert agreement(*outputs) > 0.98
+
+
 def test_other_weights_are_refused(cli, reduced, tmp_path):
     other = save_timm(tmp_path / "other", seed=1)
     arguments = "export", reduced, "--format", "onnx", "-o", tmp_path / "out"
@@ -110,7 +128,7 @@ def test_drifted_conversion_writes_nothing(pack_path, tmp_path, monkeypatch):
         matrix = pack.model.arrays["vector.matrix"]
         projections = {**pack.model.arrays, "vector.matrix": matrix[::-1]}
         projections = {k: v for k, v in projections.items() if k.startswith(("cells.", "vector."))}
-        graph = export_parts.float_graph(pack.model.preset, "onnx", projections)
+        graph = float_graph(pack.model.preset, "onnx", projections)
         return dataclasses.replace(part, files=part.files | {"float": graph})
 
     pack = Pack.open(pack_path)
@@ -152,8 +170,8 @@ def test_fp16_check_passes_our_norm_and_fails_the_plain_one(scale):
     expected = [{"y": x}]
     ours = run_as_half(lambda x: {"y": FloatTailNorm()(x)}, x)
     assert np.sqrt(np.mean(ours["y"] ** 2)) == pytest.approx(1, abs=0.01)
-    assert lowest_cosine("ours", "float", [ours], expected) > 0.999
+    assert checked_cosine("ours", "float", [ours], expected) > 0.999
     if scale > 1:
         plain = run_as_half(lambda x: {"y": x / torch.sum(x * x).sqrt()}, x)
         with pytest.raises(CippusError, match="plain has drifted"):
-            lowest_cosine("plain", "float", [plain], expected)
+            checked_cosine("plain", "float", [plain], expected)

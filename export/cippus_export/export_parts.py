@@ -60,7 +60,7 @@ def cnn_part(model: Model, kind: str, photos: Sequence[Pixels], weights: Path | 
         except CippusError as error:
             raise CippusError(f"{error}; local weights are given with --weights") from None
         expected = [run_torch(graph, image) for image in images]
-    _check_weights(model, views[0], expected[0])
+    _check_weights(model, views, expected)
 
     def file(precision: Precision) -> bytes:
         # A fusion pack applies its PCA outside its graphs.
@@ -104,13 +104,13 @@ def _with_weights(preset: Preset, kind: str, weights: Path | None) -> Preset:
     return replace(preset, cnn=replace(preset.cnn, model=str(weights)))
 
 
-def _check_weights(model: Model, view: Pixels, expected: Outputs) -> None:
+def _check_weights(model: Model, views: Sequence[Pixels], expected: Sequence[Outputs]) -> None:
     """Other weights would give a sound export whose vectors match nothing in the pack."""
     assert model.preset.cnn
-    own = Network(model).run(view)
+    own = list(map(Network(model).run, views))
     if not isinstance(model.preset, Cascade):
-        own = {"vector": model.cnn_vector(own["vector"])[None]}
-    if not (cosine := agreement(own, expected)) >= MIN_AGREEMENT["int8"]:
+        own = [{"vector": model.cnn_vector(each["vector"])[None]} for each in own]
+    if not (cosine := np.mean(list(map(agreement, own, expected)))) >= MIN_AGREEMENT["int8"]:
         raise CippusError(
             f"the pack's CNN has drifted from the float model (cosine {cosine:.3f}); if it was "
             f"built from a local {model.preset.cnn.model}, give that with --weights"

@@ -14,7 +14,7 @@ from cippus.engines import MIN_AGREEMENT, Outputs
 from cippus.errors import CippusError
 from cippus.pack import Pack
 from cippus.photo import Pixels, read_photo, resize
-from cippus_export.drift import lowest_cosine, run_as_half, run_file
+from cippus_export.drift import checked_cosine, run_as_half, run_file
 from cippus_export.export_notes import MEANINGS, RUNTIME_NOTES
 from cippus_export.export_parts import PRECISIONS, Part, cnn_part, fisher_part
 from cippus_export.stones import photograph
@@ -79,7 +79,7 @@ def _write_part(part: Part, kind: str, draft: Path) -> dict[str, Any]:
     inputs = [{part.input_name: example} for example in part.examples]
     if part.graph:
         halves = [run_as_half(part.graph, example) for example in part.examples[:REFERENCE_PHOTOS]]
-        lowest_cosine(f"{part.name} in fp16", "float", halves, part.expected[:REFERENCE_PHOTOS])
+        checked_cosine(f"{part.name} in fp16", "float", halves, part.expected[:REFERENCE_PHOTOS])
     if kind == "coreml":
         from cippus_export.coreml import write_coreml
 
@@ -90,12 +90,12 @@ def _write_part(part: Part, kind: str, draft: Path) -> dict[str, Any]:
     files = {}
     for precision, path in paths.items():
         outputs = run_file(path, inputs)
-        cosine = outputs and lowest_cosine(path.name, precision, outputs, part.expected)
+        cosine = outputs and checked_cosine(path.name, precision, outputs, part.expected)
         verdict = f"cosine {cosine:.4f} with the float model" if cosine else "not run: needs macOS"
         log.info("%s: %s", path.name, verdict)
         files[precision] = {
             "file": path.name,
-            "min_cosine": MIN_AGREEMENT[precision],
+            "required_cosine": MIN_AGREEMENT[precision],
             "measured_cosine": cosine,
         }
     return {

@@ -62,12 +62,7 @@ def _int8_onnx(graph: bytes, images: Sequence[Floats]) -> bytes:
                 Images(),
                 op_types_to_quantize=["Conv", "Gemm", "MatMul", "Add", "Clip", "Relu", "MaxPool"],
                 activation_type=quantization.QuantType.QUInt8,
-                extra_options={
-                    # LiteRT's quantiser averages ranges in this way, so both get the same grids.
-                    "CalibMovingAverage": True,
-                    "CalibMovingAverageConstant": 0.05,
-                    "OpTypesToExcludeOutputQuantization": ["Gemm"],
-                },
+                extra_options={"OpTypesToExcludeOutputQuantization": ["Gemm"]},
                 **settings,
             )
         else:
@@ -107,7 +102,16 @@ def _int8_tflite(graph: bytes, images: Sequence[Floats]) -> bytes:
     for operation in ("CONV_2D", "RESHAPE"):  # the tail's last, which are renamed as outputs
         tool.update_quantization_recipe("_output", operation, algorithm_key="no_quantize")
     tool.add_dynamic_config("_output", "FULLY_CONNECTED", 8)  # no fixed range holds a PCA's output
-    ranges = tool.calibrate({"serving_default": [{"image": image} for image in images]})
+    # Given all images at once it takes a moving average, which the first image dominates, and
+    # livelier photos are then clipped. The widest range is also what ONNX Runtime takes.
+    ranges, *others = (
+        tool.calibrate({"serving_default": [{"image": image}]}, num_threads=1) for image in images
+    )
+    for other in others:
+        for name, limits in other.items():
+            for end, widest in (("min", np.minimum), ("max", np.maximum)):
+                if end in limits:
+                    ranges[name][end] = widest(ranges[name][end], limits[end])
     return bytes(tool.quantize(ranges).quantized_model)
 
 
