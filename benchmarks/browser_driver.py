@@ -65,8 +65,8 @@ class Recognizer:
             window.service = Comlink.wrap(new Worker("worker.js"));
         }""")
 
-    def open(self, pack: Path) -> None:
-        self.call(pack, "service.open(chosen())")
+    def open(self, pack: Path, *, gpu_allowed: bool = False) -> None:
+        self.call(pack, f"service.open(chosen(), {int(gpu_allowed)})")
 
     def recognize(self, photo: Path) -> dict[str, Any]:
         return self.call(photo, "service.recognize(chosen())")

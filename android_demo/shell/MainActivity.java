@@ -2,6 +2,7 @@ package org.cippus.app;
 
 import android.Manifest;
 import android.app.Activity;
+import android.content.ClipData;
 import android.content.Intent;
 import android.content.pm.PackageManager;
 import android.graphics.Color;
@@ -88,7 +89,7 @@ public final class MainActivity extends Activity {
     @Override
     protected void onActivityResult(int code, int result, Intent data) {
         if (code == PICK && picked != null) {
-            picked.onReceiveValue(WebChromeClient.FileChooserParams.parseResult(result, data));
+            picked.onReceiveValue(chosen(result, data));
             picked = null;
         } else if (code == SAVE && result == RESULT_OK && report != null) {
             try (OutputStream file = getContentResolver().openOutputStream(data.getData())) {
@@ -97,6 +98,15 @@ public final class MainActivity extends Activity {
                 Toast.makeText(this, "The report was not saved: " + error, Toast.LENGTH_LONG).show();
             }
         }
+    }
+
+    /** parseResult alone misses a choice of several files. */
+    private static Uri[] chosen(int result, Intent data) {
+        ClipData several = result == RESULT_OK && data != null ? data.getClipData() : null;
+        if (several == null) return WebChromeClient.FileChooserParams.parseResult(result, data);
+        Uri[] files = new Uri[several.getItemCount()];
+        for (int i = 0; i < files.length; i++) files[i] = several.getItemAt(i).getUri();
+        return files;
     }
 
     private boolean hasCamera() {

@@ -8,6 +8,7 @@ import { benchScreen } from "./ui/bench.js";
 import { browseScreen, foundScreen, itemScreen } from "./ui/browse.js";
 import { Collection } from "./ui/collection.js";
 import { byId, onPicked, show } from "./ui/dom.js";
+import { objection, tryGpuOnce } from "./ui/gpu.js";
 import { Look } from "./ui/look.js";
 import { moreScreen } from "./ui/more.js";
 import { showProblem } from "./ui/problem.js";
@@ -62,11 +63,11 @@ function goHome() {
 async function open(file, name) {
   const pack = await Pack.open(file);
   // On starting, the viewfinder does not wait for the worker: its queries do.
-  const ready = Promise.race([service.open(file), failed]);
+  const ready = Promise.race([service.open(file, objection() === ""), failed]);
   if (file instanceof File) await ready;
   collection = new Collection(pack, file, name ?? settings.packName, name ?? document.title, !name);
   look.photo = null;
-  ready.catch(fail);
+  ready.then(() => tryGpuOnce(file), fail);
 }
 
 async function sitePack() {
@@ -91,6 +92,7 @@ async function start() {
 
 onPicked("pack-file", async (file) => {
   leave();
+  byId("progress").removeAttribute("value");
   show("loading");
   try {
     await verify(file);

@@ -4,6 +4,7 @@ import { expose } from "comlink";
 import { measure } from "./bench/worker.js";
 import { loadKernels } from "./runtime/engines/kernels.js";
 import { loadEngine } from "./runtime/engines/litert.js";
+import { Network } from "./runtime/engines/network.js";
 import { cause, PackError, PhotoError, UnsupportedPack } from "./runtime/errors.js";
 import { loadOpenCv } from "./runtime/opencv.js";
 import { Recognizer } from "./runtime/recognizer.js";
@@ -28,9 +29,9 @@ function inTurn(work) {
 
 const service = {
   /** The pack that was open stays so if this one cannot be. @param {Blob} file */
-  open: (file) =>
+  open: (file, gpuAllowed = false) =>
     inTurn(async () => {
-      const opened = await Recognizer.open(file);
+      const opened = await Recognizer.open(file, (pack) => Network.fastest(pack, gpuAllowed));
       recognizer?.network.delete();
       recognizer = opened;
     }),

@@ -34,10 +34,10 @@ TEXTS = {
 expect.set_options(timeout=30_000)  # for busy machines; nothing waits this long when it passes
 
 
-def rewritten(pack_path, target, texts):
+def rewritten(pack_path, target, texts, thumbnails=True):
     pack = Pack.open(pack_path)
     with target.open("wb") as file:
-        write_pack(file, pack.model, pack.entries(), texts, thumbnails=True)
+        write_pack(file, pack.model, pack.entries(), texts, thumbnails=thumbnails)
     return target
 
 

@@ -106,7 +106,7 @@ def test_bad_packs_each_get_a_screen_and_a_good_one_opens(visit, url, app_pack, 
     visitor.hears("Recognised: Altar of Julia")
 
     visitor.go("More")
-    rewritten(app_pack, file, {"stone-01": {"title": "Lent"}})
+    rewritten(app_pack, file, {"stone-01": {"title": "Lent"}}, thumbnails=False)
     visitor.pick("Open another pack file", file)
     visitor.sees("The camera is not allowed")
     file.unlink()
@@ -131,6 +131,14 @@ def test_a_damaged_download_is_not_kept(visit, site, app_pack, tmp_path):
         visitor.page.get_by_role("button", name="Try again").click()
         visitor.go("Browse")
         expect(visitor.page.locator("#results li")).to_have_count(8)
+
+
+def test_plain_http_has_no_storage_or_camera_but_photos_work(visit, url, stones):
+    visitor = visit(["--host-resolver-rules=MAP museum.test 127.0.0.1", "--no-proxy-server"])
+    visitor.page.goto(url.replace("127.0.0.1", "museum.test"))
+    visitor.sees("The camera needs https")
+    visitor.pick("Photo", stones / "gallery/stone-01.jpg")
+    visitor.hears("Recognised: Altar of Julia")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
 import cippus
 from benchmarks.browser_driver import Recognizer
@@ -12,6 +13,20 @@ from cippus.cli import main
 from cippus_export.stones import photograph
 
 SOFTWARE_GPU = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
+# A clock by which whatever is timed first is faster, and a driver whose results `fault` spoils.
+PASS_FOR_FAST_HARDWARE = """() => {
+    const hardware = {architecture: "real", description: "", isFallbackAdapter: false};
+    for (const [name, value] of Object.entries(hardware))
+        Object.defineProperty(GPUAdapterInfo.prototype, name, {value});
+    let ticks = 0;
+    performance.now = () => (++ticks) ** 2;
+    const mapped = GPUBuffer.prototype.getMappedRange;
+    GPUBuffer.prototype.getMappedRange = function (...range) {
+        const bytes = mapped.apply(this, range);
+        if (this.usage & GPUBufferUsage.MAP_READ) self.fault?.(new Float32Array(bytes));
+        return bytes;
+    };
+}"""
 
 
 @pytest.fixture
@@ -55,37 +70,35 @@ def test_same_answers_and_evidence(visit, url, stones, pack_path, photos, preset
     assert {name: each for name, each in gaps.items() if np.median(each) > 0.08} == {}
 
 
-def test_webgpu_gives_the_same_answer_but_a_software_one_is_not_chosen(
-    visit, url, pack_path, stones
-):
-    browser = Recognizer(visit(SOFTWARE_GPU).page, url)
+def test_webgpu_is_used_only_while_it_is_right(visit, url, pack_path, stones):
+    browser, photo = Recognizer(visit(SOFTWARE_GPU).page, url), stones / "gallery/stone-02.jpg"
+
+    def engine():
+        state = browser.page.evaluate("service.engine()")
+        return state["accelerator"], state["fallback"]
+
     browser.open(pack_path)
-    engine = browser.page.evaluate("service.engine()")
-    assert (engine["accelerator"], engine["fallback"]) == (
-        "wasm",
-        "the GPU is a program on the CPU",
-    )
-
-    job = """async () => {
-        const choice = {accelerator: "webgpu", precision: "float"};
-        const job = {pack, photos: [chosen()], choice, seconds: 0};
-        const {row, answers} = await service.measure(job);
-        return {row, answers};
-    }"""
-    browser.call(pack_path, "void (window.pack = chosen())")
-    outcome = browser.call(stones / "gallery/stone-02.jpg", f"({job})()")
-    assert outcome["row"].get("reason") is None
-    assert outcome["row"]["software"] and outcome["answers"] == ["stone-02"]
-
-    # A driver that computes wrongly, as one does that overflows in half precision.
     (worker,) = browser.page.workers
-    worker.evaluate("""() => {
-        const real = GPUBuffer.prototype.getMappedRange;
-        GPUBuffer.prototype.getMappedRange = function (...range) {
-            const bytes = real.apply(this, range);
-            if (this.usage & GPUBufferUsage.MAP_READ) new Float32Array(bytes).reverse();
-            return bytes;
-        };
-    }""")
-    row = browser.call(stones / "gallery/stone-02.jpg", f"({job})()")["row"]
-    assert row["status"] == "unavailable" and "disagree with the CPU's" in row["reason"]
+    worker.evaluate(PASS_FOR_FAST_HARDWARE)
+    browser.open(pack_path, gpu_allowed=True)
+    assert browser.recognize(photo)["item"] == "stone-02"
+    assert engine() == ("webgpu", "")
+
+    worker.evaluate("void (self.fault = (outputs) => outputs.fill(NaN))")
+    assert browser.recognize(photo)["item"] == "stone-02"
+    assert engine() == ("wasm", "the network gave numbers that are not finite")
+
+    worker.evaluate("void (self.fault = (outputs) => outputs.reverse())")
+    browser.open(pack_path, gpu_allowed=True)
+    accelerator, reason = engine()
+    assert accelerator == "wasm" and "disagree with the CPU's" in reason
+
+
+def test_the_gpu_has_a_trial_in_a_spare_worker(visit, url):
+    visitor = visit(SOFTWARE_GPU)
+    page = visitor.page
+    page.goto(f"{url}#more")
+    page.wait_for_function("() => Object.values(localStorage).join().includes('a program')")
+    page.reload()
+    expect(page.locator("#engine")).to_contain_text("the GPU is a program on the CPU")
+    assert len(page.workers) == 1

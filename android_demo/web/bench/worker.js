@@ -3,7 +3,7 @@
 import { WINDOWS } from "cippus/bench.worker.js";
 import { STAGES } from "cippus/stopwatch.js";
 import { sum } from "../runtime/arrays.js";
-import { gpuAdapter } from "../runtime/engines/network.js";
+import { gpuAdapter, Network } from "../runtime/engines/network.js";
 import { cause } from "../runtime/errors.js";
 import { Recognizer } from "../runtime/recognizer.js";
 
@@ -21,7 +21,9 @@ import { Recognizer } from "../runtime/recognizer.js";
 
 /** @param {Job} job @returns {Promise<Outcome>} */
 export async function measure({ pack, photos, choice, seconds }) {
-  const recognizer = await Recognizer.open(pack, choice).catch(cause);
+  const recognizer = await Recognizer.open(pack, (opened) => Network.open(opened, choice)).catch(
+    cause,
+  );
   if (typeof recognizer === "string") return { row: { status: "unavailable", reason: recognizer } };
   const load_ms = rounded(performance.now()); // since the worker was made
 

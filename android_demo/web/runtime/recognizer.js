@@ -2,7 +2,6 @@
 
 import { transposed } from "./arrays.js";
 import { Inquiry } from "./cascade.js";
-import { Network } from "./engines/network.js";
 import { Bernoulli } from "./fisher.js";
 import { release } from "./held.js";
 import { hint } from "./hints.js";
@@ -13,7 +12,7 @@ import { Stopwatch } from "./stopwatch.js";
 import { isBlank } from "./views.js";
 import { InvertedFile } from "./words.js";
 
-/** @import { Choice } from "./engines/network.js" */
+/** @import { Network } from "./engines/network.js" */
 /** @typedef {Awaited<ReturnType<Recognizer["recognize"]>>} Result */
 
 /** Answers one query at a time. */
@@ -31,12 +30,12 @@ export class Recognizer {
     this.mixture = mixture;
   }
 
-  /** @param {Blob} file @param {Choice} [choice] */
-  static async open(file, choice) {
+  /** @param {Blob} file @param {(pack: Pack) => Promise<Network>} openNetwork */
+  static async open(file, openNetwork) {
     const pack = await Pack.open(file);
     const [invertedFile, mixture] = await Promise.all([InvertedFile.of(pack), Bernoulli.of(pack)]);
     const turns = transposed(await pack.read("model/words.turns"), invertedFile.depth);
-    const network = await (choice ? Network.open(pack, choice) : Network.fastest(pack));
+    const network = await openNetwork(pack);
     return new Recognizer(pack, network, invertedFile, mixture, turns);
   }
 

@@ -2,6 +2,7 @@
 
 import { language } from "./collection.js";
 import { byId, counted, element, show } from "./dom.js";
+import { objection } from "./gpu.js";
 import { remember } from "./memory.js";
 
 /**
@@ -26,6 +27,9 @@ export async function moreScreen(collection, service) {
   select.onchange = () => remember("language", select.value);
 
   const { accelerator, fallback } = await service.engine();
+  const reason = fallback || objection();
   byId("engine").textContent =
-    accelerator === "webgpu" ? "The GPU does the work." : `The CPU does the work, as ${fallback}.`;
+    accelerator === "webgpu"
+      ? "The GPU does the work."
+      : `The CPU does the work${reason ? `: ${reason}` : ""}.`;
 }

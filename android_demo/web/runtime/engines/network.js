@@ -45,11 +45,12 @@ export class Network {
     return network;
   }
 
-  /** @param {Pack} pack */
-  static async fastest(pack) {
+  /** @param {Pack} pack @param {boolean} gpuAllowed */
+  static async fastest(pack, gpuAllowed) {
     const [precision] = pack.manifest.preset.cnn.precisions;
     const cpu = await Network.open(pack, { accelerator: "wasm", precision });
     await cpu.references();
+    if (!gpuAllowed) return cpu;
     try {
       if (gpuAdapter()?.software) throw new Error("the GPU is a program on the CPU");
       const gpu = await Network.open(pack, { accelerator: "webgpu", precision: "float" });
