@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+Answer = dict[str, Any]
 COUNTER_FD = 900
 
 
@@ -18,7 +19,12 @@ def instructions() -> int:
     return int.from_bytes(os.pread(COUNTER_FD, 8, 0))
 
 
-def cippus_counts(pack: str, photos: list[str]) -> Iterator[Any]:
+def answer_of(result: Any) -> Answer:
+    best = [candidate.item for candidate in result.candidates[:1]]
+    return {"item": result.item, "confidence": result.confidence, "best": best}
+
+
+def cippus_counts(pack: str, photos: list[str]) -> Iterator[Answer]:
     from cippus import Recognizer, stopwatch
 
     # With this for a clock, the stopwatch's milliseconds are instructions.
@@ -29,7 +35,7 @@ def cippus_counts(pack: str, photos: list[str]) -> Iterator[Any]:
         start = instructions()
         result = recognizer.recognize(photo)
         counts = result.milliseconds | {"total": instructions() - start}
-        yield {"item": result.item, "confidence": result.confidence, "counts": counts}
+        yield answer_of(result) | {"counts": counts}
 
 
 def peer_count(graph: str, photo: str) -> int:
