@@ -13,13 +13,19 @@ from cippus.photo import Pixels, read_photo
 
 
 def _centre(pixels: Pixels, width: float, height: float) -> Pixels:
-    top, left = (max(0, int((n - kept) / 2)) for n, kept in zip(pixels.shape, (height, width), strict=False))
+    top, left = (
+        max(0, int((n - kept) / 2)) for n, kept in zip(pixels.shape, (height, width), strict=False)
+    )
     return pixels[top : pixels.shape[0] - top, left : pixels.shape[1] - left]
 
 
 def _strip(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
-    return _centre(pixels, width, width / 3) if width >= height else _centre(pixels, height / 3, height)
+    return (
+        _centre(pixels, width, width / 3)
+        if width >= height
+        else _centre(pixels, height / 3, height)
+    )
 
 
 def _shaken(pixels: Pixels) -> Array:

@@ -70,7 +70,7 @@ def trials(folder: Path, out: Path) -> Iterator[Trial]:
                 galleries | {"without": ~own} if own.any() else galleries
             ).items():
                 fused = np.where(present, table[row], np.inf)
-                verdict = verified(pack, preset, fused, corners, None)
+                verdict = verified(pack, preset, fused, corners)
                 terms = leader_evidence(verdict.evidence, verdict.leader, verdict.margin)
                 known, right = (own & present).any(), own[verdict.photos[verdict.leader]]
                 yield Trial(photos.name, method, name, known, right, [terms[t] for t in TERMS])

@@ -9,10 +9,10 @@ from pathlib import Path
 import cv2
 import faiss
 import numpy as np
-import onnxruntime
 from PIL import Image, ImageOps
 
 from cippus.arrays import Array, Floats, unit
+from cippus.engines.onnx import OnnxEngine
 from cippus_export.cache import cached
 from cippus_export.collection import Collection
 
@@ -73,9 +73,7 @@ class Embedding:
 
     def __init__(self, graph: bytes, gallery: Collection) -> None:
         faiss.omp_set_num_threads(1)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(graph, options)
+        self._engine = OnnxEngine(graph, "", 1)
         self.photos = gallery.photos
         paths = [photo.path for photo in self.photos]
         saved = cached(
@@ -98,7 +96,8 @@ class Embedding:
     def _embed(self, pixels: Array) -> Floats:
         small = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         image = ((small - MEAN) / STD).transpose(2, 0, 1)[None]
-        return unit(self._session.run(None, {"image": image})[0])
+        (vector,) = self._engine.run(image).values()
+        return unit(vector)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,10 @@ def main() -> None:
         [
             name,
             f"{np.mean([each[name] for each in peer]):.3f}",
-            *(f"{np.mean([each[name][m] for each in own]):.3f}" for m in ("top1", "named", "wrong")),
+            *(
+                f"{np.mean([each[name][m] for each in own]):.3f}"
+                for m in ("top1", "named", "wrong")
+            ),
         ]
         for name in ALTERATIONS
     ]

@@ -59,11 +59,16 @@ def load_sets(root: Path) -> list[PhotoSet]:
     return sets
 
 
+def _folder(name: str) -> Path:
+    Path(name).mkdir(parents=True, exist_ok=True)
+    return Path(name)
+
+
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     photos = os.environ.get("CIPPUS_PHOTOS")
     parser.add_argument("--photos", type=Path, default=photos, required=not photos, help="the sets")
-    parser.add_argument("--out", type=Path, default=Path("out"), help="for packs and results")
+    parser.add_argument("--out", type=_folder, default="out", help="for packs and results")
     return parser
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.alterations import ALTERATIONS, altered
 from benchmarks.sets import PhotoSet, some
 from cippus import Recognizer
@@ -15,9 +17,10 @@ from cippus.stopwatch import Stopwatch
 from cippus.threads import core_count, serial_libraries
 
 FOREIGN, PER_ALTERATION = 60, 12
-SMALL_GALLERIES, SMALL_STRANGERS = (2, 5, 15), 25
+SMALL_GALLERIES, SMALL_STRANGERS = (1, 2, 5, 15), 25  # items, and queries of other things
+FEW_KNOWN = 5  # a gallery with fewer queries is also asked their altered copies
 
-Job = tuple[str, Path, str | None]  # the kind of query, its file, and the right answer
+Job = tuple[str, str, Path, str | None]  # the kind, an alteration or "", the file, the right item
 
 
 @dataclass(frozen=True)
@@ -30,40 +33,52 @@ class Round:
 @dataclass(frozen=True)
 class Trace:
     set: str
-    kind: str  # "plain", "foreign", "small" (a gallery of a few items), or an alteration
+    kind: str  # "plain", "foreign", "altered", or "small" for a gallery of a few items
     known: bool
     rounds: list[Round]
 
 
-def record(sets: list[PhotoSet], preset: str, folder: Path, *, plain_only: bool = False) -> list[Trace]:
-    batches: list[tuple[str, Path, list[Job]]] = []
+def record(sets: list[PhotoSet], preset: str, folder: Path) -> list[Trace]:
+    batches = []
     for each in sets:
-        jobs: list[Job] = [("plain", *query) for query in each.queries]
-        if not plain_only:
-            jobs += [("foreign", *query) for query in some(each.foreign, FOREIGN)]
-            for seed, name in enumerate(ALTERATIONS):
-                jobs += [(name, *query) for query in some(each.queries, PER_ALTERATION, seed)]
-        pack = each.pack(preset, folder)
+        pack, jobs = each.pack(preset, folder), _whole_jobs(each)
         batches += [(each.name, pack, jobs[half::2]) for half in (0, 1)]
-        for items in () if plain_only else SMALL_GALLERIES:
+        for items in SMALL_GALLERIES:
             small = each.part(items, items)
-            strangers = some([q for q in small.queries if not q[1]], SMALL_STRANGERS, items)
-            queries = small.known + strangers + some(each.foreign, SMALL_STRANGERS // 3, items)
-            batches.append((each.name, small.pack(preset, folder), [("small", *q) for q in queries]))
+            batches.append((each.name, small.pack(preset, folder), _small_jobs(small, items)))
     with ProcessPoolExecutor(core_count(), get_context("spawn")) as pool:
-        return [trace for batch in pool.map(_record, *zip(*batches, strict=True)) for trace in batch]
+        recorded = pool.map(_record, *zip(*batches, strict=True))
+        return [trace for batch in recorded for trace in batch]
+
+
+def _whole_jobs(photos: PhotoSet) -> list[Job]:
+    jobs: list[Job] = [("plain", "", *query) for query in photos.queries]
+    jobs += [("foreign", "", *query) for query in some(photos.foreign, FOREIGN)]
+    for seed, name in enumerate(ALTERATIONS):
+        jobs += [("altered", name, *query) for query in some(photos.queries, PER_ALTERATION, seed)]
+    return jobs
+
+
+def _small_jobs(photos: PhotoSet, seed: int) -> list[Job]:
+    strangers = some([query for query in photos.queries if not query[1]], SMALL_STRANGERS, seed)
+    strangers += some(photos.foreign, SMALL_STRANGERS // 3, seed)
+    jobs: list[Job] = [("small", "", *query) for query in photos.known + strangers]
+    if len(photos.known) < FEW_KNOWN:
+        jobs += [("small", name, *query) for name in ALTERATIONS for query in photos.known]
+    return jobs
 
 
 def _record(name: str, pack_path: Path, jobs: list[Job]) -> list[Trace]:
     recognizer = Recognizer.open(pack_path)
     pack, traces = recognizer.pack, []
+    everything = np.ones(pack.photo_count, bool)
     with serial_libraries():
-        for kind, file, truth in jobs:
-            photo = read_photo(altered(file, kind) if kind in ALTERATIONS else file)
+        for kind, alteration, file, truth in jobs:
+            photo = read_photo(altered(file, alteration) if alteration else file)
             right = pack.items.index(truth) if truth else -1
             rounds = [
                 Round(verdict.evidence, items := pack.item_of[verdict.photos], items == right)
-                for verdict in recognizer.verdicts(photo, None, Stopwatch())
+                for verdict in recognizer.verdicts(photo.pixels, everything, Stopwatch())
             ]
             traces.append(Trace(name, kind, bool(truth), rounds))
     return traces

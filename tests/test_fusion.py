@@ -11,6 +11,8 @@ import torch
 from cippus import Recognizer
 from cippus.engines.onnx import OnnxEngine
 from cippus.errors import CippusError
+from cippus.features import corner_features
+from cippus.fusion import verified
 from cippus.keypoints import detect
 from cippus.pack import Pack
 from cippus.photo import read_photo
@@ -95,6 +97,17 @@ def test_ranking_is_by_the_unsquared_distances(build, stones, base, length):
     assert result.item == "stone-03"
     for stranger in stones.glob("queries/stranger-*"):
         assert recognizer.recognize(stranger).item is None
+
+
+def test_an_items_many_photos_keep_their_places_in_the_ranking(build):
+    pack = Pack.open(build('method = "fusion"\n[fisher]\ncomponents = 1'))
+    items = np.array([0, 0, 0, 0, 1, 2, 3, 4], np.uint32)
+    pack = dataclasses.replace(pack, arrays=pack.arrays | {"photos/item": items})
+    preset = pack.model.preset
+    corners = corner_features(detect(np.zeros((64, 64, 3), "u1"), preset.keypoints), preset.corners)
+    verdict = verified(pack, preset, np.linspace(1, 1.4, 8), corners)
+    assert verdict.ranking().tolist() == list(range(8))
+    assert verdict.confidence < preset.decision.accept
 
 
 def test_pca_is_narrowed_to_the_training_folder(build, stones, caplog):

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from cippus import Recognizer, add_photos, update_metadata
-from cippus.location import FAR_M, NEAR_M, exif_position, remoteness
+from cippus.location import NEAR_M, exif_position, within_reach
 
 ROME, SABRATHA, SYDNEY = (41.9, 12.5), (32.8, 12.5), (-33.9, 151.2)
 
@@ -55,11 +55,21 @@ def test_near_overrides_the_exif_position(site, stones, cli, tmp_path):
     assert json.loads(output[1])["item"] == "stone-01"
 
 
-def test_remoteness_follows_the_nautical_mile_across_the_date_line():
-    tenth_of_a_minute = 0.1 / 60  # 185.3 m of latitude, or of twice the longitude at 60 degrees
-    places = [(60 + tenth_of_a_minute, 180), (60, 2 * tenth_of_a_minute - 180), (np.nan, np.nan)]
-    metres = NEAR_M + remoteness((60, 180), np.array(places, np.float32)) * (FAR_M - NEAR_M)
-    assert metres == pytest.approx([185.3, 185.3, NEAR_M], abs=1)
+@pytest.mark.parametrize(("metres", "near"), [(NEAR_M - 3, True), (NEAR_M + 3, False)])
+def test_reach_follows_the_nautical_mile_across_the_date_line(metres, near):
+    step = metres / 1853 / 60  # of latitude; at 60 degrees, twice that of longitude
+    places = [(60 + step, 180), (60, 2 * step - 180), (np.nan, np.nan)]
+    assert within_reach((60, 180), np.array(places, np.float32)).tolist() == [near, near, True]
+
+
+def test_location_parts_more_twins_than_a_shortlist_holds(pack_copy, stones):
+    photo = stones / "gallery/stone-01.jpg"
+    update_metadata(pack_copy, {"stone-01": placed(SYDNEY)})
+    for mile in range(9):
+        add_photos(pack_copy, [photo], f"mile {mile}", metadata=placed((40 + mile / 60, 12)))
+    query, recognize = stones / "queries/stone-01.jpg", Recognizer.open(pack_copy).recognize
+    assert recognize(query).item is None
+    assert recognize(query, near=(40 + 8 / 60, 12)).item == "mile 8"
 
 
 @pytest.mark.parametrize("gps", [{}, {2: (0, 0, 0), 4: (0, 0, 0)}, {2: (np.nan,), 4: (1,)}, {2: 5}])

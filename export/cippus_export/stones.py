@@ -56,7 +56,7 @@ def carve(number: int) -> Stone:
 
 
 def photograph(number: int, shot: int) -> Pixels:
-    """Shot 0 is the curator's, straight on. Later ones are visitors', at an angle, in other light."""
+    """Shot 0 is the curator's, straight on. Later ones are at an angle, in other light."""
     stone, random = carve(number), np.random.default_rng([2, number, shot])
     careless = 1.0 if shot else 0.1
     sun = -2.2 + careless * random.uniform(-0.9, 0.9)

@@ -111,7 +111,7 @@ def _study(
 
 
 def _varied(pixels: Pixels, repeat: int, random: np.random.Generator) -> Pixels:
-    """A small gallery is used again, mirrored, turned and cropped: to the CNN these are new things."""
+    """A small gallery is used again, mirrored, turned and cropped: new things to the CNN."""
     if not repeat:
         return pixels
     height, width = pixels.shape[:2]
@@ -133,7 +133,7 @@ def _descriptors(projections: dict[str, Floats], cells: Floats) -> Floats:
 
 
 def _turn(projections: dict[str, Floats], samples: list[Sample]) -> Floats:
-    """The least-squares map from a cell's descriptor to what it becomes when the photo is turned."""
+    """The least-squares map from a cell's descriptor to what it becomes in the turned photo."""
     before, after = _descriptors(projections, np.hstack([sample.turned for sample in samples]))
     return np.asarray(np.linalg.lstsq(before, after)[0], np.float32)
 

@@ -1,4 +1,4 @@
-"""Projections that keep what tells things apart and drop what changes between photos of one thing."""
+"""Projections that keep what tells things apart, and drop what varies between their photos."""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,6 @@ from cippus.words import QUERY_WORDS_PER_CELL
 
 CELL_FLOOR = 0.35
 CORNER_WORTH = 3.0  # ORB matches by chance far less often than cells do
-NEARBY_FAVOUR = 0.2
 
 
 class Inquiry:
@@ -33,14 +32,14 @@ class Inquiry:
         preset: Cascade,
         describer: Describer,
         pixels: Pixels,
-        remoteness: Array | None,
+        present: Array,  # for each gallery photo, whether it takes part
         clock: Stopwatch,
     ) -> None:
         self.pack, self.preset, self.describer = pack, preset, describer
-        self.pixels, self.remoteness, self.clock = pixels, remoteness, clock
+        self.pixels, self.present, self.clock = pixels, present, clock
         self.rounds = preset.rounds
         self.verifier = Verifier(pack, "cells", CELL_FLOOR)
-        self.findings = Findings(pack)
+        self.findings = Findings(pack, present)
         self.near_sightings: list[Sighting] = []
         self.leaders: Indices = np.empty(0, np.intp)
 
@@ -90,13 +89,13 @@ class Inquiry:
         with self.clock("orb"):
             found = detect(self.pixels, self.describer.model.corners)
             corners = corner_features(found, settings)
-        proposals = [self.leaders, self._shortlist(self.findings.retrieval(), count)]
+        proposals = [self.leaders, self._shortlist(self.findings.retrieval, count)]
         if self.preset.fisher and len(corners):
             with self.clock("fisher"):
                 code = self.describer.fisher_code(found)
             with self.clock("search"):
                 scores = code_similarity(self.pack.arrays["photos/fisher"], code)
-                proposals.append(shortlist(scores, self.pack.item_of, count))
+                proposals.append(self._shortlist(scores, count))
         with self.clock("verify"):
             verifier = Verifier(self.pack, "corners", settings.floor, CORNER_WORTH)
             self.findings.corners.append(verifier.fit(corners, np.unique(np.hstack(proposals))))
@@ -144,21 +143,17 @@ class Inquiry:
     def _propose(self, word_scores: Array, count: int) -> Indices:
         """The best photos by this look and by all looks so far, in equal parts."""
         own = self.findings.add_words(prominence(word_scores, self.pack.item_of))
-        return self._shortlist((own + self.findings.retrieval()) / 2, count)
+        return self._shortlist((own + self.findings.retrieval) / 2, count)
 
     def _shortlist(self, scores: Array, count: int) -> Indices:
-        if self.remoteness is not None:
-            scores = scores - NEARBY_FAVOUR * self.remoteness[self.pack.item_of]
-        return shortlist(scores, self.pack.item_of, count)
+        photos = shortlist(np.where(self.present, scores, -np.inf), self.pack.item_of, count)
+        return np.asarray(photos[self.present[photos]])
 
     def _verdict(self) -> Verdict:
         with self.clock("verify"):
             photos, evidence = self.findings.evidence()
             items = self.pack.item_of[photos]
-            remoteness = None if self.remoteness is None else self.remoteness[items]
-            scores, leader, margin, confidence = judge(
-                self.preset.decision, evidence, items, remoteness
-            )
+            scores, leader, margin, confidence = judge(self.preset.decision, evidence, items)
             self.leaders = photos[best(scores, self.rounds.leaders)]
-        fits, retrieval = self.findings.fits, self.findings.retrieval()
+        fits, retrieval = self.findings.fits, self.findings.retrieval
         return Verdict(photos, evidence, scores, leader, margin, confidence, fits, retrieval)

@@ -11,7 +11,6 @@ from cippus.preset import Decision
 from cippus.verify import Fit
 
 Evidence = dict[str, Array]  # one value for each candidate
-REMOTE_PENALTY = 4.0  # on the log-odds of an item that is far away
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,10 @@ class Verdict:
     confidence: float
     fits: tuple[Fit, ...]
     retrieval: Array  # of every gallery photo, to order those that were not candidates
+
+    @property
+    def score(self) -> float:
+        return float(self.scores[self.leader])
 
     def ranking(self) -> Indices:
         rest = np.argsort(-self.retrieval, kind="stable")
@@ -43,33 +46,27 @@ def weighted(weights: Mapping[str, float], evidence: Mapping[str, Array]) -> Arr
     return np.asarray(sum(weight * evidence[name] for name, weight in weights.items()))
 
 
-def standing(scores: Array, items: Array) -> tuple[int, float, float]:
-    """The leader's row, its item's share of the odds, and its margin over the best other item."""
+def standing(scores: Array, items: Array, chance: float) -> tuple[int, float, float]:
+    """The leader's row, its item's share of the odds, and its margin over the best other item.
+
+    `chance` is the least that such a rival scores, even in a gallery of one item.
+    """
     order = np.argsort(-scores, kind="stable")
     _, firsts = np.unique(items[order], return_index=True)
     by_item = scores[order[np.sort(firsts)]]
-    margin = float(by_item[0] - by_item[1]) if len(by_item) > 1 else 0.0
+    margin = max(float(by_item[0] - by_item[1:].max(initial=chance)), 0.0)
     return int(order[0]), float(softmax(by_item)[0]), margin
 
 
 def leader_evidence(evidence: Evidence, leader: int, margin: float) -> dict[str, Array]:
     own = {name: values[leader] for name, values in evidence.items()}
-    return own | {"margin": np.log1p(margin), "bias": np.array(1.0)}
+    return own | {"lead": np.array(margin), "margin": np.log1p(margin), "bias": np.array(1.0)}
 
 
-def judge(
-    decision: Decision, evidence: Evidence, items: Array, remoteness: Array | None
-) -> tuple[Array, int, float, float]:
-    """Scores, leader, margin and confidence. Location counts only where sight cannot decide."""
-
-    def outcome(scores: Array) -> tuple[Array, int, float, float]:
-        leader, share, margin = standing(scores, items)
-        log_odds = weighted(decision.confidence, leader_evidence(evidence, leader, margin))
-        # Two items that look the same split the odds, however good the match.
-        return scores, leader, margin, min(share, float(0.5 + 0.5 * np.tanh(log_odds / 2)))
-
-    by_sight = scores, _, _, confidence = outcome(weighted(decision.rank, evidence))
-    if remoteness is None or confidence >= decision.accept:
-        return by_sight
-    by_place = _, leader, _, _ = outcome(scores - REMOTE_PENALTY * remoteness)
-    return by_sight if remoteness[leader] else by_place
+def judge(decision: Decision, evidence: Evidence, items: Array) -> tuple[Array, int, float, float]:
+    """Scores, leader, margin and confidence."""
+    scores = weighted(decision.rank, evidence)
+    leader, share, margin = standing(scores, items, decision.chance)
+    log_odds = weighted(decision.confidence, leader_evidence(evidence, leader, margin))
+    # Two items that look the same split the odds, however good the match.
+    return scores, leader, margin, min(share, float(0.5 + 0.5 * np.tanh(log_odds / 2)))

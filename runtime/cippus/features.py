@@ -1,6 +1,6 @@
 """Local features, CNN cells and ORB corners alike: as a query has them, and as a pack stores them.
 
-A stored feature is x and y, a byte each across the photo; for a corner, a byte of angle; and a code.
+A stored feature is x and y, a byte each across the photo; a corner's angle, a byte; and a code.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cippus.arrays import Array
+from cippus.arrays import Array, Indices
 from cippus.decide import Verdict, judge
 from cippus.describe import Describer
 from cippus.features import Features, corner_features
@@ -15,6 +15,14 @@ from cippus.stopwatch import Stopwatch
 from cippus.verify import Verifier
 
 
+class FusionVerdict(Verdict):
+    def ranking(self) -> Indices:
+        """Candidates only trade places, so that mAP is that of the papers' distance."""
+        order = np.argsort(-self.retrieval, kind="stable")
+        order[np.isin(order, self.photos)] = self.photos[np.argsort(-self.scores, kind="stable")]
+        return order
+
+
 def fuse(alpha: float, cnn_distances: Array, fisher_distances: Array) -> Array:
     """Amato, Falchi and Vadicamo 2016, equation 6."""
     return alpha * cnn_distances + (1 - alpha) * fisher_distances
@@ -25,7 +33,7 @@ def fusion_verdict(
     preset: Fusion,
     describer: Describer,
     pixels: Pixels,
-    remoteness: Array | None,
+    present: Array,
     clock: Stopwatch,
 ) -> Verdict:
     vector, fisher = describer.fusion_vectors(pixels, preset, clock)
@@ -38,12 +46,10 @@ def fusion_verdict(
     with clock("orb"):
         corners = corner_features(detect(pixels, describer.model.corners), preset.corners)
     with clock("verify"):
-        return verified(pack, preset, fused, corners, remoteness)
+        return verified(pack, preset, np.where(present, fused, np.inf), corners)
 
 
-def verified(
-    pack: Pack, preset: Fusion, fused: Array, corners: Features, remoteness: Array | None
-) -> Verdict:
+def verified(pack: Pack, preset: Fusion, fused: Array, corners: Features) -> Verdict:
     """Weigh the nearest photos. An infinite distance leaves a photo out of the gallery."""
     present = np.isfinite(fused)
     photos = shortlist(-fused, pack.item_of, preset.shortlist)
@@ -59,8 +65,7 @@ def verified(
         "corner_inliers": np.log1p(fit.counts),
         "corner_lead": np.log1p(_lead(fit.support, items, alone=0)),
     }
-    far = None if remoteness is None else remoteness[items]
-    return Verdict(photos, evidence, *judge(preset.decision, evidence, items, far), (fit,), -fused)
+    return FusionVerdict(photos, evidence, *judge(preset.decision, evidence, items), (fit,), -fused)
 
 
 def _lead(scores: Array, items: Array, *, alone: float | None) -> Array:

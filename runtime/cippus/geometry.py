@@ -110,7 +110,7 @@ def _propose(matches: Matches) -> Points:
     query, tolerance = matches.query[top], matches.tolerance[top]
     gallery, turn = matches.gallery[rows, top], matches.turn[rows, top]
     weight = matches.weight[rows, top]
-    present = (_FIRST < size) & (_SECOND < size)
+    present = (size > _FIRST) & (size > _SECOND)
     first, second = _FIRST[present], _SECOND[present]
 
     span, gallery_span = query[:, first] - query[:, second], gallery[:, first] - gallery[:, second]

@@ -11,7 +11,7 @@ from cippus.errors import CippusError
 Position = tuple[float, float]  # latitude and longitude in degrees
 
 EARTH_RADIUS_M = 6_371_000
-NEAR_M, FAR_M = 50.0, 300.0  # a phone's fix is poor indoors and between walls
+NEAR_M = 200.0  # a phone's fix is poor indoors and between walls
 _PLAIN = str.maketrans(",\N{MINUS SIGN}", ".-", "°")
 
 
@@ -57,8 +57,8 @@ def exif_position(gps: Mapping[int, Any]) -> Position | None:
         return None
 
 
-def remoteness(here: Position, positions: NDArray[np.float32]) -> NDArray[np.float64]:
-    """0 for items that are near or have no coordinates, rising to 1 for those far away."""
+def within_reach(here: Position, positions: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """True for items that are near, and for those without coordinates."""
     north, east = np.radians(here)
     norths, easts = np.radians(positions.astype(np.float64)).T
     haversine = (
@@ -66,4 +66,4 @@ def remoteness(here: Position, positions: NDArray[np.float32]) -> NDArray[np.flo
         + np.cos(north) * np.cos(norths) * np.sin((easts - east) / 2) ** 2
     )
     metres = 2 * EARTH_RADIUS_M * np.arcsin(np.sqrt(haversine.clip(0, 1)))
-    return np.asarray(np.nan_to_num(((metres - NEAR_M) / (FAR_M - NEAR_M)).clip(0, 1)))
+    return np.asarray(np.nan_to_num(metres) <= NEAR_M)

@@ -90,8 +90,17 @@ class Rounds(Section, kw_only=True):
 
 class Decision(Section, kw_only=True):
     accept: Share
+    chance: Annotated[float, Meta(ge=-1e6, le=1e6)] = -1e6  # a score that chance alone reaches
     rank: dict[str, Weight]
     confidence: dict[str, Weight]
+
+    def check_terms(self, evidence: tuple[str, ...]) -> None:
+        unknown = self.rank.keys() | (self.confidence.keys() - {"bias", "margin", "lead"})
+        if (unknown := unknown - set(evidence)) or not (self.rank and self.confidence):
+            raise ValueError(
+                f"rank and confidence weigh {', '.join(evidence)}, "
+                f"not {', '.join(sorted(unknown)) or 'nothing'}"
+            )
 
 
 class Method(Section, kw_only=True, tag_field="method"):
@@ -108,7 +117,22 @@ class Cascade(Method, kw_only=True, tag="cascade"):
     rounds: Rounds
     fisher: Fisher | None = None
 
+    def __post_init__(self) -> None:
+        self.decision.check_terms(CASCADE_EVIDENCE)
+        if not self.cnn.dimensions or not self.cnn.layers:
+            raise ValueError("a cascade needs cnn.layers, and cnn.dimensions above 0")
 
+
+CASCADE_EVIDENCE = (
+    "words",
+    "vector",
+    "support",
+    "upright",
+    "turned",
+    "share",
+    "few_items",
+    "no_rivals",
+)
 FUSION_EVIDENCE = ("distance", "distance_lead", "corner_inliers", "corner_lead")
 
 
@@ -135,12 +159,7 @@ class FusionDecision(Decision, kw_only=True):
     )
 
     def __post_init__(self) -> None:
-        unknown = self.rank.keys() | (self.confidence.keys() - {"bias", "margin"})
-        if (unknown := unknown - set(FUSION_EVIDENCE)) or not (self.rank and self.confidence):
-            raise ValueError(
-                f"rank and confidence weigh {', '.join(FUSION_EVIDENCE)}, "
-                f"not {', '.join(sorted(unknown)) or 'nothing'}"
-            )
+        self.check_terms(FUSION_EVIDENCE)
 
 
 class Fusion(Method, kw_only=True, tag="fusion"):

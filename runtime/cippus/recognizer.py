@@ -3,20 +3,25 @@
 import os
 from collections.abc import Iterator
 
+import numpy as np
+
+from cippus.arrays import Array
 from cippus.cascade import Inquiry
 from cippus.decide import Verdict
 from cippus.describe import Describer
 from cippus.engines import Network
 from cippus.errors import CippusError, EngineError, PackError, cause
 from cippus.fusion import fusion_verdict
-from cippus.location import Position, checked_position, remoteness
+from cippus.location import Position, checked_position, within_reach
 from cippus.pack import Pack
-from cippus.photo import Photo, Source, read_photo
+from cippus.photo import Pixels, Source, read_photo
 from cippus.preset import Cascade, Precision
 from cippus.result import Result, result_of
 from cippus.stopwatch import Stopwatch
 from cippus.threads import serial_libraries
 from cippus.views import is_blank
+
+REMOTE_PENALTY = 4.0  # a remote item that scores this much more rules out a near one
 
 
 class Recognizer:
@@ -25,6 +30,7 @@ class Recognizer:
     def __init__(self, pack: Pack, network: Network) -> None:
         self.pack, self.network = pack, network
         self._describer = Describer(pack.model, network)
+        self._everything = np.ones(pack.photo_count, bool)
 
     @classmethod
     def open(
@@ -51,7 +57,7 @@ class Recognizer:
         """The result, and the verdict behind it, which a blank photo does not get."""
         if top < 1:
             raise CippusError(f"top must be 1 or more, not {top}")
-        clock = Stopwatch()
+        near, clock = near and checked_position(*near), Stopwatch()
         with serial_libraries():
             with clock("decode"):
                 photo = read_photo(source)
@@ -59,28 +65,39 @@ class Recognizer:
             if blank:
                 return Result(None, 0.0, {}, [], None, clock.milliseconds), None
             try:
-                verdict = self._settle(
-                    photo, checked_position(*near) if near else photo.position, clock
-                )
+                verdict = self._settle(photo.pixels, self._everything, clock)
+                if position := near or photo.position:
+                    verdict = self._with_place(verdict, photo.pixels, position, clock)
                 return result_of(self.pack, verdict, photo.size, top, clock.milliseconds), verdict
             except (KeyError, ValueError, IndexError, TypeError) as error:
                 # The photo was read, so a model that does not fit the pack's codes is to blame.
                 raise PackError(f"{self.pack.path}: damaged pack: {cause(error)}") from error
 
-    def verdicts(self, photo: Photo, near: Position | None, clock: Stopwatch) -> Iterator[Verdict]:
-        """The verdict of each round, however sure the earlier ones were."""
-        preset = self.pack.manifest.preset
-        far = remoteness(near, self.pack.arrays["items/position"]) if near else None
+    def verdicts(self, pixels: Pixels, present: Array, clock: Stopwatch) -> Iterator[Verdict]:
+        """The verdict of each round on the gallery photos that are `present`."""
+        pack, preset = self.pack, self.pack.manifest.preset
         if isinstance(preset, Cascade):
-            yield from Inquiry(
-                self.pack, preset, self._describer, photo.pixels, far, clock
-            ).verdicts()
+            yield from Inquiry(pack, preset, self._describer, pixels, present, clock).verdicts()
         else:
-            yield fusion_verdict(self.pack, preset, self._describer, photo.pixels, far, clock)
+            yield fusion_verdict(pack, preset, self._describer, pixels, present, clock)
 
-    def _settle(self, photo: Photo, near: Position | None, clock: Stopwatch) -> Verdict:
+    def _settle(self, pixels: Pixels, present: Array, clock: Stopwatch) -> Verdict:
         preset = self.pack.manifest.preset
-        for verdict in self.verdicts(photo, near, clock):
+        for verdict in self.verdicts(pixels, present, clock):
             if isinstance(preset, Cascade) and verdict.confidence >= preset.rounds.sure:
                 break
         return verdict
+
+    def _with_place(
+        self, by_sight: Verdict, pixels: Pixels, position: Position, clock: Stopwatch
+    ) -> Verdict:
+        """Where sight alone names nothing, look again among what may stand here."""
+        pack, accept = self.pack, self.pack.manifest.preset.decision.accept
+        present = within_reach(position, pack.arrays["items/position"])[pack.item_of]
+        if by_sight.confidence >= accept or present.all() or not present.any():
+            return by_sight
+        local = self._settle(pixels, present, clock)
+        # The first inquiry may have looked longer, and so scored the same photo higher.
+        earlier = by_sight.scores[by_sight.photos == local.photos[local.leader]]
+        outmatched = earlier.max(initial=local.score) < by_sight.score - REMOTE_PENALTY
+        return by_sight if outmatched or local.confidence < accept else local

@@ -27,7 +27,6 @@ class Fit:
     poses: Points  # (k, 3)
     matches: Matches
     inliers: NDArray[np.bool_]  # (k, n)
-    similarity: Floats  # (k, n)
     counts: Array  # of inliers
     support: Array  # their summed weight
 
@@ -61,7 +60,7 @@ class Verifier:
         matches = Matches(looks[0].points, looks[0].tolerances, points, turns, weight)
         poses, inliers = fit_poses(matches)
         support = self.worth * (weight * inliers).sum(axis=1)
-        return Fit(photos, poses, matches, inliers, similarity, inliers.sum(axis=1), support)
+        return Fit(photos, poses, matches, inliers, inliers.sum(axis=1), support)
 
     def gallery(self, photo: int) -> tuple[Features, complex]:
         if photo not in self._gallery:

@@ -18,11 +18,12 @@ SIGN_BITS = 64 - PHOTO_BITS
 PHOTO_MASK = np.uint64((1 << PHOTO_BITS) - 1)
 MAX_DISTANCE = 16  # more distant signs add next to nothing to a score
 QUERY_WORDS_PER_CELL = 2
+KERNEL_POWER = 3
 COUNT_POWER = 0.35  # a photo's score is divided by its number of words in this power
 WORD = np.dtype([("word", "<u2"), ("signs", "<u8")])
 
 _BLOCK_POSTINGS = 1 << 15  # temporaries of this size stay in the cache
-_KERNEL = (1 - 2 * np.arange(MAX_DISTANCE + 1) / SIGN_BITS) ** 3
+_KERNEL = (1 - 2 * np.arange(MAX_DISTANCE + 1) / SIGN_BITS) ** KERNEL_POWER
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,13 @@ class Vocabulary:
 
     def aggregate(self, cells: Floats, per_cell: int) -> NDArray[np.void]:
         """The words of some cells, the most used first."""
+        used, counts, sums = self.residuals(cells, per_cell)
+        words = np.empty(len(used), WORD)
+        words["word"], words["signs"] = used, to_code(sums).view(">u8")[:, 0] & ~PHOTO_MASK
+        return words[np.argsort(-counts, kind="stable")]
+
+    def residuals(self, cells: Floats, per_cell: int) -> tuple[Array, Array, Floats]:
+        """The words in use, how many cells each has, and the sum of their offsets from it."""
         closeness = cells @ self.centroids.T
         closeness -= self._offsets
         nearest = np.empty((per_cell, len(cells)), np.intp)
@@ -45,10 +53,7 @@ class Vocabulary:
         assigned = nearest.ravel()[order]
         used, starts, counts = np.unique(assigned, return_index=True, return_counts=True)
         residuals = cells[order % len(cells)] - self.centroids[assigned]
-        words = np.empty(len(used), WORD)
-        words["word"] = used
-        words["signs"] = to_code(np.add.reduceat(residuals, starts)).view(">u8")[:, 0] & ~PHOTO_MASK
-        return words[np.argsort(-counts, kind="stable")]
+        return used, counts, np.add.reduceat(residuals, starts)
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,8 @@ def readable(result: Result) -> str:
         nearest = ", ".join(each.item for each in result.candidates)
         return f"unknown (nearest: {nearest}; confidence {result.confidence:.2f})"
     fields = [f"{key}: {value}" for key, value in result.metadata.items()]
-    why = f"confidence {result.confidence:.2f}, {len(result.match.pairs)} matches with {result.match.photo}"
+    matches = f"{len(result.match.pairs)} matches with {result.match.photo}"
+    why = f"confidence {result.confidence:.2f}, {matches}"
     return "\n".join([f"{result.item} ({why})", *(textwrap.indent(line, "  ") for line in fields)])
 
 
