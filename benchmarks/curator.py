@@ -6,14 +6,12 @@ then has exact twins: no query ends early, and `check` and the report have the m
 
 import csv
 import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 
+from benchmarks.process import run_python
 from benchmarks.sets import PhotoSet, argument_parser, load_sets, markdown
 from cippus.photo import read_photo
 
@@ -71,16 +69,8 @@ def commands(
 
 
 def measured(command: Command) -> str:
-    # The process reports its own peak: the one from wait4 would include its parent's.
-    script = (
-        "import sys, cippus.cli; status = cippus.cli.main(sys.argv[1:]);"
-        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]); sys.exit(status)"
-    )
-    before, start = os.times(), time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", script, *command])
-    wall, after = time.perf_counter() - start, os.times()
-    cpu = sum(after[2:4]) - sum(before[2:4])
-    return f"{wall:.1f} / {cpu:.1f} / {int(output.split()[-1]) / 1000:.0f}"
+    run = run_python("import sys, cippus.cli; assert not cippus.cli.main(sys.argv[1:])", command)
+    return f"{run.seconds:.1f} / {run.cpu_seconds:.1f} / {run.peak_mb:.0f}"
 
 
 def main() -> None:

@@ -47,8 +47,7 @@ def build_pack(
     thumbnails: bool = True,
     retrain: bool = False,
 ) -> Built:
-    if target.is_dir():
-        raise PackError(f"{target}: is a folder; name the pack's file, such as site.cippus")
+    _check_target(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     # Held throughout: an unwritable place fails at once, and an edit waits instead of being lost.
     with _logged_notes() as notes, replacing(target) as file:
@@ -79,12 +78,18 @@ def _logged_notes() -> Iterator[list[str]]:
             log.warning("%s", printable(note))
 
 
+def _check_target(target: Path) -> None:
+    if target.is_dir():
+        raise PackError(f"{target}: is a folder; name the pack's file, such as site.cippus")
+    foreign = target.exists() and target.stat().st_size and target.suffix.lower() != ".cippus"
+    if foreign and not _old_pack(target):
+        raise PackError(f"{target}: exists and is not a pack, so it is left as it is")
+
+
 def _old_pack(target: Path) -> Pack | None:
     try:
         return Pack.open(target)
     except PackError:
-        if target.exists() and target.stat().st_size and target.suffix.lower() != ".cippus":
-            raise PackError(f"{target}: exists and is not a pack, so it is left as it is") from None
         return None
 
 

@@ -10,7 +10,7 @@ from cippus.catalog import read_catalog, read_rows
 from cippus.errors import CippusError, cause
 from cippus.filenames import PHOTO_SUFFIXES, Folder, NameIndex, is_litter, public_name
 from cippus.records import Catalog, Mention
-from cippus.text import clean
+from cippus.text import clean, counted
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ def _read_folder(root: Path) -> Collection:
             else:
                 notes.append(f"{path}: skipped: not named as a JPEG, PNG, WebP, TIFF or HEIC")
     if litter:
-        examples = ", ".join(sorted(set(litter))[:3])
-        notes.append(f"{root}: skipped {len(litter)} hidden or system files, such as {examples}")
+        examples = ", ".join(sorted(set(litter))[:3]) + ", ..." * (len(set(litter)) > 3)
+        notes.append(f"{root}: skipped {counted(len(litter), 'hidden or system file')}: {examples}")
     return Collection(photos, items, notes)
 
 

@@ -14,7 +14,7 @@ from cippus.verify import Verifier
 
 # Where all items share a frame or a typeface, only pairs well above the usual overlap are listed.
 TIMES_USUAL, LOWEST_BAR, HIGHEST_BAR = 2.5, 0.1, 0.2
-FEW_FEATURES = 100  # a handful would match by chance
+MIN_MATCHES = 12  # fewer agree by chance
 MOST_RIVALS, PAIR_BUDGET = 4, 2000  # a small pack can afford more than one rival a photo
 _BLOCK = 64  # photos searched for at once
 
@@ -71,4 +71,5 @@ def _overlap(pack: Pack, pair: tuple[int, int]) -> float:
     if not len(stored):
         return 0.0
     query = replace(stored, tolerances=np.full(len(stored), tolerance, np.float32))
-    return int(verifier.fit(query, np.array(pair[1:])).counts[0]) / max(len(stored), FEW_FEATURES)
+    count = int(verifier.fit(query, np.array(pair[1:])).counts[0])
+    return count / len(stored) if count >= MIN_MATCHES else 0.0

@@ -1,3 +1,0 @@
-from cippus.progress import in_parallel
-
-__all__ = ["in_parallel"]
