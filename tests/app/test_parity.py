@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 import cippus
 from benchmarks.browser_driver import Recognizer
 from cippus.cli import main
+from cippus.preset import CASCADE_EVIDENCE
 from cippus_export.stones import photograph
 
 SOFTWARE_GPU = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"]
@@ -66,6 +67,7 @@ def test_same_answers_and_evidence(visit, url, stones, pack_path, photos, preset
         for name, value in (found["evidence"] or {}).items():
             if value or wanted.match.evidence[name]:
                 gaps[name].append(abs(value - wanted.match.evidence[name]))
+    assert pairs[0][0]["evidence"].keys() == set(CASCADE_EVIDENCE)
     # The median, since a photo near a threshold may get one more round in one of the two.
     assert {name: each for name, each in gaps.items() if np.median(each) > 0.08} == {}
 

@@ -14,8 +14,8 @@ export function judge(decision, candidates, fits) {
   const scores = candidates.map(({ evidence }) => weighted(decision.rank, evidence));
   const ranked = best(scores).map((row) => ({ ...candidates[row], score: scores[row] }));
   const byItem = firstOfEachItem(ranked).map(({ score }) => score);
-  const margin = byItem.length > 1 ? byItem[0] - byItem[1] : 0;
-  const own = { ...ranked[0].evidence, margin: Math.log1p(margin), bias: 1 };
+  const margin = Math.max(byItem[0] - Math.max(decision.chance, ...byItem.slice(1)), 0);
+  const own = { ...ranked[0].evidence, lead: margin, margin: Math.log1p(margin), bias: 1 };
   const logOdds = weighted(decision.confidence, own);
   // Two items that look the same split the odds, however good the match.
   const confidence = Math.min(softmax(byItem)[0], 1 / (1 + Math.exp(-logOdds)));

@@ -2,6 +2,7 @@
 
 import { VECTOR_SCALE } from "cippus/describe.js";
 import * as C from "cippus/evidence.js";
+import { RIVAL_RANK } from "cippus/verify.js";
 import { sum } from "./arrays.js";
 
 /** @import { Candidate } from "./decide.js" */
@@ -56,16 +57,18 @@ export class Findings {
         );
       const bytes = new Int8Array(stored, photo * depth, depth);
       const product = Math.max(...vectors.map((vector) => sum(vector.map((v, d) => v * bytes[d]))));
-      const cornerInliers = most(this.corners, (fit) => fit.inliers.length);
+      const corners = most(this.corners, (fit) =>
+        fit.inliers.length >= C.MIN_CORNERS ? fit.support : 0,
+      );
       const evidence = {
         words: this.retrieval[photo],
         vector: product / (VECTOR_SCALE * Math.sqrt(depth)),
-        support: Math.log1p(most(cells) + most(this.corners)),
-        corners: Math.log(Math.max(cornerInliers / C.CHANCE_CORNERS, 1)),
+        support: Math.log1p(most(cells) + corners),
+        upright: Math.log1p(most(this.upright)),
         turned: Math.log1p(most(this.turned)),
-        aligned: Number(this.aligned.some(([first]) => first.photo === photo)),
-        looks: Math.log(this.#looks),
+        share: most(cells, (fit) => fit.support / (fit.weight + C.SHARE_PRIOR)),
         few_items: Math.log(Math.max(C.MANY_ITEMS / pack.items.length, 1)),
+        no_rivals: Number(pack.items.length < RIVAL_RANK),
       };
       return { photo, item: pack.itemOf[photo], evidence };
     });

@@ -6,7 +6,7 @@ import { grey, levels } from "./photo.js";
 /** @import { Mat } from "./opencv.js" */
 
 const DARK_LEVEL = 35; // of 255
-const BLURRED_RATIO = 0.38; // of fine detail to coarse, in the direction that has least
+const BLURRED_RATIO = 0.3; // of fine detail to coarse, in the direction that has least
 
 /** @param {Mat} pixels @returns {"light" | "steadier" | "closer"} */
 export function hint(pixels) {

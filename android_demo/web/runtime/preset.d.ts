@@ -30,7 +30,7 @@ export interface Preset {
     sure: number;
     promising: number;
   };
-  decision: { accept: number; rank: Weights; confidence: Weights };
+  decision: { accept: number; chance: number; rank: Weights; confidence: Weights };
 }
 
 export interface Manifest {

@@ -63,9 +63,17 @@ export class Verifier {
         matches.push({ query, gallery, turn: implied, tolerance, similarity, weight });
       });
       const { pose, inliers } = fitPose(matches);
-      const support = this.worth * sum(inliers.map(({ weight }) => weight));
-      const placed = inliers.length >= MIN_INLIERS;
-      return { photo: photos[row], far: galleries[row].far, pose, placed, inliers, support };
+      const [weight, agreeing] = [matches, inliers].map((some) => sum(some.map((m) => m.weight)));
+      const [support, placed] = [this.worth * agreeing, inliers.length >= MIN_INLIERS];
+      return {
+        photo: photos[row],
+        far: galleries[row].far,
+        pose,
+        placed,
+        inliers,
+        weight,
+        support,
+      };
     });
   }
 

@@ -2,6 +2,7 @@
 
 import {
   COUNT_POWER,
+  KERNEL_POWER,
   MAX_DISTANCE,
   PHOTO_BITS,
   QUERY_WORDS_PER_CELL,
@@ -14,7 +15,10 @@ import { products } from "./engines/kernels.js";
 /** @import { Pack } from "./pack.js" */
 
 const PHOTO_MASK = (1 << PHOTO_BITS) - 1;
-const KERNEL = times(MAX_DISTANCE + 1, (distance) => (1 - (2 * distance) / SIGN_BITS) ** 3);
+const KERNEL = times(
+  MAX_DISTANCE + 1,
+  (distance) => (1 - (2 * distance) / SIGN_BITS) ** KERNEL_POWER,
+);
 
 export class InvertedFile {
   /** @param {ArrayBuffer[]} arrays */
