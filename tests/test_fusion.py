@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import json
 import subprocess
@@ -50,7 +51,7 @@ def test_shipped_presets_have_the_papers_settings():
 def test_vgg_layers_are_taken_before_and_after_relu(monkeypatch):
     net = timm.models.VGG([4, "M", 4, "M"], num_classes=0, mlp_ratio=0.01).eval()
     net.pretrained_cfg = {"mean": (0.0, 0.0, 0.0), "std": (1.0, 1.0, 1.0)}
-    monkeypatch.setattr(graph, "load_weights", lambda _: net)
+    monkeypatch.setattr(graph, "load_weights", lambda _: copy.deepcopy(net))
     image = torch.rand(1, 28, 28, 3)
     pool5 = net.features(image.permute(0, 3, 1, 2))
     fc6 = net.pre_logits.fc1(pool5)

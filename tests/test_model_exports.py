@@ -71,9 +71,8 @@ def check_as_an_app_would(folder, kind):
                     continue
                 (outputs,) = run_file(folder / entry["file"], [inputs])
                 for name, want in expected.items():
-                    assert (
-                        unit(outputs[name].ravel()) @ unit(want.ravel()) > entry["required_cosine"]
-                    )
+                    cosine = unit(outputs[name].ravel()) @ unit(want.ravel())
+                    assert cosine > entry["required_cosine"]
     return description["graphs"]
 
 

@@ -36,7 +36,7 @@ def em_step(mixture: Gaussian, x: Floats, floor: np.float32) -> Gaussian:
     moments = zip(*map(mixture.moments, blocks), strict=True)
     sizes = np.array([len(block) for block in blocks], x.dtype)
     mass, first, second = (np.tensordot(sizes, np.array(parts), 1) for parts in moments)
-    means = first / mass
+    means: Floats = np.asarray(first / mass)
     # The Fisher Vector divides by the root of a weight, so none may vanish.
     weights = np.maximum(mass[:, 0], 1)
     return Gaussian(weights / weights.sum(), means, np.maximum(second / mass - means**2, floor))

@@ -34,6 +34,9 @@ class Backbone(nn.Module):
         self.exact = exact
         self.net = load_weights(cnn.model)
         aliases = VGG_LAYERS if isinstance(self.net, timm.models.VGG) else {}
+        if aliases and cnn.side // 32 <= 7:  # a larger map makes true convolutions of them
+            head = self.net.pre_logits
+            head.fc1, head.fc2 = Dense(head.fc1), Dense(head.fc2)
         self.layers = [aliases.get(name, name) for name in cnn.layers]
         if hasattr(self.net, "set_input_size"):  # transformers resample their position embeddings
             self.net.set_input_size(img_size=(cnn.side, cnn.side))
@@ -65,6 +68,17 @@ class Backbone(nn.Module):
         if len(taken) < len(self.layers):
             raise CippusError(f"not all of the layers {', '.join(self.layers)} give an output")
         return taken or [pooled]
+
+
+class Dense(nn.Module):
+    """A convolution that covers its whole input. LiteRT's quantiser fails on those over 32 MiB."""
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Parameter(conv.weight.flatten(1)), conv.bias
+
+    def forward(self, x: Tensor) -> Tensor:
+        return nn.functional.linear(x.flatten(1), self.weight, self.bias)[:, :, None, None]
 
 
 def _fold_into_stem(net: nn.Module, mean: Tensor, std: Tensor) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from cippus.arrays import Floats
 from cippus.engines.quiet import native_messages
+from cippus.errors import CippusError, cause
 from cippus.preset import Precision
 
 FLOAT_TAIL = "FloatTail"  # operations with this in their name stay float
@@ -21,9 +22,14 @@ FLOAT_TAIL = "FloatTail"  # operations with this in their name stay float
 def shrunk(graph: bytes, kind: str, precision: Precision, images: Sequence[Floats]) -> bytes:
     """`images` set the ranges of int8 activations. With none, they are measured at each run."""
     with silence():
-        if precision == "int8":
+        if precision == "float":
+            return (_half_onnx if kind == "onnx" else _half_tflite)(graph)
+        try:
             return (_int8_onnx if kind == "onnx" else _int8_tflite)(graph, images)
-        return (_half_onnx if kind == "onnx" else _half_tflite)(graph)
+        except (ValueError, RuntimeError, AssertionError) as error:
+            raise CippusError(
+                f'the model has no int8 {kind} form; set cnn.precisions = ["float"]: {cause(error)}'
+            ) from None
 
 
 @contextlib.contextmanager

@@ -92,4 +92,4 @@ class Gaussian:
 
 
 def normalised(gradient: Array, power: float) -> Floats:
-    return unit(np.sign(gradient) * np.abs(gradient) ** power)
+    return unit(np.asarray(np.sign(gradient) * np.abs(gradient) ** power))

@@ -136,7 +136,7 @@ CASCADE_EVIDENCE = (
 FUSION_EVIDENCE = ("distance", "distance_lead", "corner_inliers", "corner_lead")
 
 
-class FusionCorners(Corners, kw_only=True):
+class FusionCorners(Corners, frozen=True, kw_only=True):
     side: Side = 512
     count: Positive = 1000
     stored: Count = 500
@@ -144,7 +144,7 @@ class FusionCorners(Corners, kw_only=True):
     floor: Share = 0.5
 
 
-class FusionDecision(Decision, kw_only=True):
+class FusionDecision(Decision, frozen=True, kw_only=True):
     """Rank as the papers do. benchmarks/papers_decision.py fits the rest, for any descriptors."""
 
     accept: Share = 0.9
@@ -162,7 +162,7 @@ class FusionDecision(Decision, kw_only=True):
         self.check_terms(FUSION_EVIDENCE)
 
 
-class Fusion(Method, kw_only=True, tag="fusion"):
+class Fusion(Method, frozen=True, kw_only=True, tag="fusion"):
     """Rank by the papers' distance: alpha * |c1 - c2| + (1 - alpha) * |f1 - f2|."""
 
     corners: FusionCorners = FusionCorners()
