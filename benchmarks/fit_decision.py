@@ -135,7 +135,7 @@ def draw_reliability(outcomes: list[Outcome], path: Path) -> None:
             axes.scatter(x, y, 14 * np.sqrt(counts), alpha=0.6, label=name)
     axes.set(xlabel="confidence", ylabel="share that is right")
     axes.set_title("Each set left out of the fit; larger dots hold more queries", size=10)
-    axes.legend(loc="lower right", fontsize=8, markerscale=0.6)
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8, markerscale=0.6)
     figure.savefig(path, dpi=110)
 
 

@@ -61,7 +61,9 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--query", type=Path, nargs="+", default=[], help="photos to recognise")
     parser.add_argument("--out", type=Path, default=Path("out/demo"))
     options = parser.parse_args(arguments)
-    return cli.reporting_errors(lambda: demo(options.source, options.query, options.out))
+    source = options.source and options.source.expanduser()  # make leaves a tilde as it is
+    queries = [query.expanduser() for query in options.query]
+    return cli.reporting_errors(lambda: demo(source, queries, options.out))
 
 
 if __name__ == "__main__":
