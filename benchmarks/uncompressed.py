@@ -7,14 +7,13 @@ import numpy as np
 from benchmarks.sets import PhotoSet, argument_parser, load_sets, markdown
 from cippus import Recognizer
 from cippus.arrays import Array, Floats, unit
-from cippus.cascade import CELL_FLOOR, Inquiry
+from cippus.cascade import Inquiry
 from cippus.describe import Describer
 from cippus.features import Features
 from cippus.photo import read_photo
 from cippus.preset import Cascade
 from cippus.stopwatch import Stopwatch
 from cippus.threads import serial_libraries
-from cippus.verify import Verifier
 from cippus.views import extent_of, whole_view
 from cippus.words import COUNT_POWER, KERNEL_POWER, QUERY_WORDS_PER_CELL
 
@@ -65,7 +64,7 @@ def uncompressed_top1(photos: PhotoSet, out: Path) -> float:
     def first(file: Path) -> str:
         pixels, everything = read_photo(file).pixels, np.ones(pack.photo_count, bool)
         inquiry = Inquiry(pack, preset, describer, pixels, everything, Stopwatch())
-        inquiry.verifier = Verifier(pack, "cells", CELL_FLOOR, _gallery=gallery.photos)
+        inquiry.verifier._gallery = gallery.photos
         inquiry._word_scores = gallery.word_scores  # type: ignore[method-assign]
         for verdict in inquiry.verdicts():
             if verdict.confidence >= preset.rounds.sure:

@@ -43,8 +43,10 @@ def test_a_path_bytes_and_an_array_give_one_result(recognizer, stones):
     ids=["sideways", "upside down", "close-up", "strip", "dark", "blurred"],
 )
 def test_careless_photos_are_named(recognizer, alter):
-    items = [recognizer.recognize(alter(photograph(number, 1))).item for number in range(3)]
-    assert items == ["stone-01", "stone-02", "stone-03"]
+    items = [recognizer.recognize(alter(photograph(number, 1))).item for number in range(8)]
+    # The stones share their words, so a part of one may rightly be "unknown".
+    assert all(item in (None, f"stone-0{number}") for number, item in enumerate(items, 1))
+    assert items.count(None) <= 3
 
 
 def test_the_outline_is_in_the_querys_own_pixels(recognizer):

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cippus.arrays import Array, Floats, unit
+from cippus.arrays import Array, Bytes, Floats, to_code, unit
 from cippus.engines.onnx import OnnxEngine
 from cippus.keypoints import detect
 from cippus.model import Model, project
@@ -16,6 +16,7 @@ from cippus.photo import Pixels, read_photo, resize
 from cippus.preset import Cascade
 from cippus.progress import in_parallel
 from cippus.threads import serial_libraries
+from cippus.verify import RIVAL_RANK
 from cippus.views import levelled, whole_view
 from cippus_export.augment import rephotograph
 from cippus_export.bernoulli import fit_bernoulli
@@ -67,6 +68,9 @@ def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
         arrays = projections | {
             "words.centroids": _kmeans(_descriptors(projections, cells), preset.cells.words),
             "words.turns": np.stack([_turn(projections, samples[n::3]) for n in range(3)]),
+            "words.decoys": np.stack(
+                [_decoy(preset, engine, projections, photos, n) for n in range(RIVAL_RANK - 1)]
+            ),
         }
         if preset.fisher:
             arrays |= _fisher_model(preset, [sample.corners for sample in samples])
@@ -85,10 +89,9 @@ def _study(
     copy, warp = rephotograph(view, random)
     copy = levelled(copy)
     turns = number % 3 + 1
-    scales = [whole_view(pixels, side).pixels for side in preset.cells.gallery_sides]
-    first, second, turned, *stored = (
+    first, second, turned = (
         engine.run(image[None].astype(np.float32))
-        for image in (view, copy, np.rot90(view, turns).copy(), *scales)
+        for image in (view, copy, np.rot90(view, turns).copy())
     )
     _, rows, columns, depth = first["cells"].shape
     grid = np.array([columns, rows])
@@ -98,9 +101,7 @@ def _study(
     cells, moved = first["cells"].reshape(-1, depth), second["cells"][0]
     differences = cells[inside] - moved[landed[inside, 1], landed[inside, 0]]
     sample = Sample(
-        random.permutation(np.hstack([each["cells"].reshape(1, -1, depth) for each in stored])[0])[
-            :cell_count
-        ].copy(),
+        random.permutation(_gallery_cells(preset, engine, pixels))[:cell_count].copy(),
         np.concatenate([first["vector"], second["vector"]]),
         np.stack([cells, np.rot90(turned["cells"][0], -turns).reshape(-1, depth)])[:, ::2].copy(),
         detect(pixels, untrained.corners).descriptors,
@@ -136,6 +137,27 @@ def _turn(projections: dict[str, Floats], samples: list[Sample]) -> Floats:
     """The least-squares map from a cell's descriptor to what it becomes in the turned photo."""
     before, after = _descriptors(projections, np.hstack([sample.turned for sample in samples]))
     return np.asarray(np.linalg.lstsq(before, after)[0], np.float32)
+
+
+def _decoy(
+    preset: Cascade,
+    engine: OnnxEngine,
+    projections: dict[str, Floats],
+    photos: Sequence[Path],
+    number: int,
+) -> Bytes:
+    """The cells of a mirrored photo: the same kind of thing as the gallery's, but none of them."""
+    random = np.random.default_rng(number)
+    mirrored = read_photo(photos[number % len(photos)]).pixels[:, ::-1].copy()
+    cells = _gallery_cells(preset, engine, mirrored)
+    chosen = np.resize(random.permutation(len(cells)), preset.cells.stored)
+    return to_code(_descriptors(projections, cells[chosen]))
+
+
+def _gallery_cells(preset: Cascade, engine: OnnxEngine, pixels: Pixels) -> Floats:
+    views = [whole_view(pixels, side).pixels for side in preset.cells.gallery_sides]
+    maps = [engine.run(view[None].astype(np.float32))["cells"] for view in views]
+    return np.concatenate([each.reshape(-1, each.shape[3]) for each in maps])
 
 
 def _kmeans(cells: Floats, count: int) -> Floats:

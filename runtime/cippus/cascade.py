@@ -38,7 +38,8 @@ class Inquiry:
         self.pack, self.preset, self.describer = pack, preset, describer
         self.pixels, self.present, self.clock = pixels, present, clock
         self.rounds = preset.rounds
-        self.verifier = Verifier(pack, "cells", CELL_FLOOR)
+        decoys = list(pack.model.arrays["words.decoys"])
+        self.verifier = Verifier(pack, "cells", CELL_FLOOR, decoys=decoys)
         self.findings = Findings(pack, present)
         self.near_sightings: list[Sighting] = []
         self.leaders: Indices = np.empty(0, np.intp)

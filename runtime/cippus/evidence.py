@@ -8,7 +8,7 @@ from cippus.arrays import Array, Floats, Indices
 from cippus.decide import Evidence
 from cippus.describe import VECTOR_SCALE
 from cippus.pack import Pack
-from cippus.verify import RIVAL_RANK, Fit
+from cippus.verify import Fit
 
 WORDS_POWER = 3  # looks are averaged in this power, so that one clear look can carry a photo
 WORDS_FLOOR = 0.01
@@ -22,7 +22,6 @@ class Findings:
         self.pack = pack
         items = len(pack.items) if present.all() else len(np.unique(pack.item_of[present]))
         self._few_items = np.log(max(MANY_ITEMS / items, 1))
-        self._no_rivals = float(items < RIVAL_RANK)
         self.vectors: list[Floats] = []
         self.upright: list[Fit] = []
         self.turned: list[Fit] = []
@@ -71,7 +70,6 @@ class Findings:
             "turned": np.log1p(turned),
             "share": most(self.upright + self.turned + self.aligned, _share),
             "few_items": np.full(len(photos), self._few_items),
-            "no_rivals": np.full(len(photos), self._no_rivals),
         }
 
 

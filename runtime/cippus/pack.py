@@ -204,6 +204,7 @@ class Pack:
             self._expect("words/counts", "<u2", photos)
             self._expect("words/starts", "<u4", preset.cells.words + 1)
             self._expect("model/words.centroids", "<f4", preset.cells.words, 64)
+            self._expect("model/words.decoys", "|u1", 2, preset.cells.stored, 8)
             self._expect("model/words.turns", "<f4", 3, 64, 64)
             _check_starts("words/postings", self.arrays["words/starts"], postings)
 

@@ -18,7 +18,7 @@ class Section(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     pass
 
 
-class Cnn(Section, kw_only=True):
+class Cnn(Section, frozen=True, kw_only=True):
     model: str  # a timm name, a folder with timm weights, or an ONNX file
     layers: tuple[str, ...] = ()  # module or output names; none means the model's pooled output
     side: Side = 224
@@ -30,13 +30,13 @@ class Cnn(Section, kw_only=True):
     bgr: bool = False
 
 
-class Orb(Section, kw_only=True):
+class Orb(Section, frozen=True, kw_only=True):
     levels: Annotated[int, Meta(ge=1, le=12)] = 6
     scale_step: Annotated[float, Meta(ge=1.05, le=2)] = 1.3
     threshold: Annotated[int, Meta(ge=1, le=255)] = 15  # of the FAST detector
 
 
-class Keypoints(Section, kw_only=True):
+class Keypoints(Section, frozen=True, kw_only=True):
     kind: Literal["orb", "sift"] = "orb"
     side: Side = 512
     count: Count = 1000  # the strongest; 0 keeps all SIFT keypoints
@@ -45,14 +45,14 @@ class Keypoints(Section, kw_only=True):
     orb: Orb = Orb()
 
 
-class Fisher(Section, kw_only=True):
+class Fisher(Section, frozen=True, kw_only=True):
     components: Positive
     means_only: bool = True  # a Bernoulli mixture has only means
     power: Annotated[float, Meta(gt=0, le=1)] = 0.5
     dimensions: Count = 0
 
 
-class Corners(Section, kw_only=True):
+class Corners(Section, frozen=True, kw_only=True):
     """ORB features kept for geometric verification."""
 
     side: Side
@@ -63,7 +63,7 @@ class Corners(Section, kw_only=True):
     orb: Orb = Orb()
 
 
-class Cells(Section, kw_only=True):
+class Cells(Section, frozen=True, kw_only=True):
     """The CNN's feature map, used as local features."""
 
     stride: Literal[8, 16, 32]
@@ -75,7 +75,7 @@ class Cells(Section, kw_only=True):
     tolerance: Annotated[float, Meta(gt=0, le=8)]  # in cells
 
 
-class Rounds(Section, kw_only=True):
+class Rounds(Section, frozen=True, kw_only=True):
     zoom: Annotated[float, Meta(ge=0.1, le=1)]
     zoom_side: Side
     distant_sides: Sides
@@ -88,7 +88,7 @@ class Rounds(Section, kw_only=True):
     promising: Share  # confidence that earns a candidate an aligned view
 
 
-class Decision(Section, kw_only=True):
+class Decision(Section, frozen=True, kw_only=True):
     accept: Share
     chance: Annotated[float, Meta(ge=-1e6, le=1e6)] = -1e6  # a score that chance alone reaches
     rank: dict[str, Weight]
@@ -103,13 +103,13 @@ class Decision(Section, kw_only=True):
             )
 
 
-class Method(Section, kw_only=True, tag_field="method"):
+class Method(Section, frozen=True, kw_only=True, tag_field="method"):
     name: str = ""
     corners: Corners
     decision: Decision
 
 
-class Cascade(Method, kw_only=True, tag="cascade"):
+class Cascade(Method, frozen=True, kw_only=True, tag="cascade"):
     """Take further views of the query until one candidate is proven."""
 
     cnn: Cnn
@@ -123,16 +123,7 @@ class Cascade(Method, kw_only=True, tag="cascade"):
             raise ValueError("a cascade needs cnn.layers, and cnn.dimensions above 0")
 
 
-CASCADE_EVIDENCE = (
-    "words",
-    "vector",
-    "support",
-    "upright",
-    "turned",
-    "share",
-    "few_items",
-    "no_rivals",
-)
+CASCADE_EVIDENCE = ("words", "vector", "support", "upright", "turned", "share", "few_items")
 FUSION_EVIDENCE = ("distance", "distance_lead", "corner_inliers", "corner_lead")
 
 

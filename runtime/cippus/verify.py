@@ -7,14 +7,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from cippus.arrays import Array, Floats, Indices, Points
+from cippus.arrays import Array, Bytes, Floats, Indices, Points, from_code
 from cippus.features import Features, from_records
 from cippus.geometry import Affine, Matches, fit_poses
 from cippus.pack import Pack
 from cippus.views import extent
 
 RIVAL_RANK = 3  # a match is telling by as much as it beats this-best item's match
-LONE_RIVAL = 0.1  # above the floor: what stands in for that match where items are fewer
+LONE_RIVAL = 0.1  # above the floor: stands in for that match where items and decoys are fewer
 MIN_WEIGHT = 0.02
 MIN_INLIERS = 4
 
@@ -46,6 +46,7 @@ class Verifier:
     kind: Literal["cells", "corners"]
     floor: float  # similarity that says nothing, however poor the rivals
     worth: float = 1.0  # a factor on support
+    decoys: Sequence[Bytes] = ()  # codes of things that only resemble the gallery
     _gallery: dict[int, tuple[Features, complex]] = field(default_factory=dict)
 
     def fit(self, look: Features, photos: Indices) -> Fit:
@@ -55,7 +56,7 @@ class Verifier:
         """Each photo has its own look. They differ only in descriptors and turns."""
         found = map(self._match, looks, photos.tolist())
         points, turns, similarity, mutual = map(np.array, zip(*found, strict=True))
-        rivals = _rival_similarity(similarity, self.pack.item_of[photos], self.floor)
+        rivals = self._rival_similarity(looks[0], similarity, self.pack.item_of[photos])
         weight = (np.maximum(similarity - rivals, 0) + np.float32(MIN_WEIGHT)) * mutual
         matches = Matches(looks[0].points, looks[0].tolerances, points, turns, weight)
         poses, inliers = fit_poses(matches)
@@ -81,10 +82,11 @@ class Verifier:
         mutual = (similarity >= table.max(axis=0)[nearest]) & (similarity > self.floor)
         return stored.points[nearest], look.turns * stored.turns[nearest].conj(), similarity, mutual
 
-
-def _rival_similarity(similarity: Floats, items: Array, floor: float) -> Floats:
-    """How well each feature matches anyway. Frames, scale bars and captions match everything."""
-    by_item = [similarity[items == item].max(axis=0) for item in set(items.tolist())]
-    if len(by_item) < RIVAL_RANK:
-        return np.full(similarity.shape[1], floor + LONE_RIVAL, np.float32)
-    return np.asarray(np.maximum(np.sort(by_item, axis=0)[-RIVAL_RANK], np.float32(floor)))
+    def _rival_similarity(self, look: Features, similarity: Floats, items: Array) -> Floats:
+        """How well each feature matches anyway. Frames and scale bars match everything."""
+        rivals = [similarity[items == item].max(axis=0) for item in set(items.tolist())]
+        for decoy in self.decoys[: max(RIVAL_RANK - len(rivals), 0)]:
+            rivals.append((look.descriptors @ from_code(decoy).T).max(axis=1))
+        if len(rivals) < RIVAL_RANK:
+            return np.full(len(look), self.floor + LONE_RIVAL, np.float32)
+        return np.asarray(np.maximum(np.sort(rivals, axis=0)[-RIVAL_RANK], np.float32(self.floor)))
