@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from cippus.errors import CippusError
 from cippus_export.tools import run_tool
-from cippus_export.web_graphs import maxima_graph, products_graph
+from cippus_export.web_graphs import products_graph
 
 SOURCES = Path(str(resources.files("cippus_app")))
 COPIED_LIBRARIES = (
@@ -44,8 +44,8 @@ def write_code(site: Path, references: list[str]) -> None:
         f"{name}\n\n{(modules / file).read_text('utf-8')}" for name, file in LICENCES.items()
     ]
     (site / "licences.txt").write_text("\n\n".join(notices), "utf-8")
-    (site / "products.tflite").write_bytes(products_graph())
-    (site / "maxima.tflite").write_bytes(maxima_graph())
+    (site / "products.tflite").write_bytes(products_graph(only_maxima=False))
+    (site / "maxima.tflite").write_bytes(products_graph(only_maxima=True))
     bundle(site, "app.js", "worker.js", "app.css", REFERENCES=references)
 
 

@@ -3,13 +3,14 @@
 import { CELL_BYTES, CORNER_BYTES, CORNER_CODE_BYTES } from "cippus/features.js";
 import { fromCode, sum } from "./arrays.js";
 import { Complex, ONE } from "./complex.js";
-import { storedRows } from "./engines/kernels.js";
 import { ORB_BYTES } from "./keypoints.js";
 
 /** @import { Floats } from "./arrays.js" */
 /** @import { Detected } from "./keypoints.js" */
 /** @typedef {{point: Complex, turn: Complex, tolerance: number}} Place */
 /** @typedef {{descriptors: Floats, places: Place[]}} Features one unit row for each place */
+
+const TIE_BREAK = 4e-6; // above the rounding of a float32 product
 
 /** @param {Features[]} parts @returns {Features} */
 export function joined(parts) {
@@ -52,5 +53,12 @@ export function fromRecords(records, kind, far) {
     const turn = hasAngle ? Complex.turn((2 * Math.PI * records[at + 2]) / 256) : ONE;
     return { point: new Complex(x * far.x, y * far.y), turn };
   };
-  return { rows: storedRows(records, width, hasAngle ? 3 : 2), place, far };
+  const begin = hasAngle ? 3 : 2;
+  const [descriptors, depth] = [fromCode(records, width, begin, width), 8 * (width - begin)];
+  // A query's corners are signs too, so products would tie, which `nearest` cannot have.
+  if (hasAngle) {
+    for (let i = 0; i < descriptors.length; i++)
+      descriptors[i] *= 1 - Math.floor(i / depth) * TIE_BREAK;
+  }
+  return { descriptors, depth, place, far };
 }

@@ -3,8 +3,7 @@
 import * as C from "cippus/keypoints.js";
 import { clip, times } from "./arrays.js";
 import { Complex } from "./complex.js";
-import { hold } from "./held.js";
-import { cv, made } from "./opencv.js";
+import { cv, hold, made } from "./opencv.js";
 import { grey, resize } from "./photo.js";
 import { extentOf } from "./views.js";
 

@@ -1,4 +1,4 @@
-import { hold } from "./held.js";
+// OpenCV.js, whose objects live outside JavaScript's heap and must be freed.
 
 /** @typedef {import("@techstark/opencv-js").Mat} Mat */
 
@@ -15,4 +15,17 @@ export function made(write) {
   const target = hold(new cv.Mat());
   write(target);
   return target;
+}
+
+/** @type {{delete(): void}[]} */
+const held = [];
+
+/** Keep an object until the query ends. @template {{delete(): void}} T @param {T} object */
+export function hold(object) {
+  held.push(object);
+  return object;
+}
+
+export function release() {
+  for (const object of held.splice(0)) object.delete();
 }

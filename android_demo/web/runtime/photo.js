@@ -2,8 +2,7 @@
 
 import { WORKING_SIDE } from "cippus/photo.js";
 import { PhotoError } from "./errors.js";
-import { hold } from "./held.js";
-import { cv, made } from "./opencv.js";
+import { cv, hold, made } from "./opencv.js";
 
 /** @import { Mat } from "./opencv.js" */
 

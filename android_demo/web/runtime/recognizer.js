@@ -3,8 +3,8 @@
 import { transposed } from "./arrays.js";
 import { Inquiry } from "./cascade.js";
 import { Bernoulli } from "./fisher.js";
-import { release } from "./held.js";
 import { hint } from "./hints.js";
+import { release } from "./opencv.js";
 import { Pack } from "./pack.js";
 import { readPhoto } from "./photo.js";
 import { resultOf } from "./result.js";

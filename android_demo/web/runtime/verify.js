@@ -2,7 +2,7 @@
 
 import { LONE_RIVAL, MIN_INLIERS, MIN_WEIGHT, RIVAL_RANK } from "cippus/verify.js";
 import { argmax, max, sum } from "./arrays.js";
-import { Matcher } from "./engines/kernels.js";
+import { nearest } from "./engines/kernels.js";
 import { fromRecords } from "./features.js";
 import { fitPose } from "./geometry.js";
 import { extent } from "./views.js";
@@ -40,24 +40,21 @@ export class Verifier {
   /** Each photo has its own look. They differ only in descriptors and turns. @param {Features[]} looks @param {number[]} photos */
   async fitEach(looks, photos) {
     const galleries = await Promise.all(photos.map((photo) => this.#gallery(photo)));
-    const matchers = new Map(
-      [...new Set(looks)].map((look) => [look, new Matcher(look.descriptors, look.places.length)]),
-    );
     const found = [];
-    for (const [row, look] of looks.entries()) {
-      found.push(await /** @type {Matcher} */ (matchers.get(look)).nearest(galleries[row].rows));
+    for (const [row, { descriptors, depth }] of galleries.entries()) {
+      found.push(await nearest(looks[row].descriptors, descriptors, depth));
     }
     const rivals = this.#rivalSimilarity(
       found.map(({ similarity }) => similarity),
       photos,
     );
-    return found.map((nearest, row) => {
+    return found.map(({ similarity: similarities, mutual }, row) => {
       /** @type {Match[]} */
       const matches = [];
       looks[row].places.forEach(({ point: query, turn, tolerance }, i) => {
-        const similarity = nearest.similarity[i];
-        if (nearest.mutual[i] < 0 || similarity <= this.floor) return;
-        const partner = galleries[row].place(nearest.mutual[i]);
+        const similarity = similarities[i];
+        if (mutual[i] < 0 || similarity <= this.floor) return;
+        const partner = galleries[row].place(mutual[i]);
         const weight = Math.max(similarity - rivals[i], 0) + MIN_WEIGHT;
         const [gallery, implied] = [partner.point, turn.times(partner.turn.conj)];
         matches.push({ query, gallery, turn: implied, tolerance, similarity, weight });

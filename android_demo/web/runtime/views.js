@@ -4,8 +4,7 @@ import * as C from "cippus/views.js";
 import { clip } from "./arrays.js";
 import { Complex, ONE, ZERO } from "./complex.js";
 import { Affine } from "./geometry.js";
-import { hold } from "./held.js";
-import { cv, made } from "./opencv.js";
+import { cv, hold, made } from "./opencv.js";
 import { crop, grey, levels, resize } from "./photo.js";
 
 /** @import { Mat } from "./opencv.js" */
