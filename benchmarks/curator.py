@@ -21,14 +21,14 @@ Command = list[str | Path]
 
 
 def write_gallery(path: Path, photos: PhotoSet, copies: int, changed: int = 0) -> Path:
-    """With `changed`, that many photos give way to files that no build has seen."""
+    """With `changed`, that many files get new bytes after their picture, as if edited."""
     rows = [
         [photo.path.absolute(), f"{photo.item}{f' {copy}' * bool(copy)}", fields.get("title", "")]
         for copy in range(copies)
         for photo in photos.gallery.photos
         for fields in [photos.gallery.metadata[photo.item]]
     ]
-    for number, (file, _) in enumerate(photos.queries[:changed]):
+    for number, file in enumerate(photo.path for photo in photos.gallery.photos[:changed]):
         rows[number][0] = fresh = path.with_name(f"changed-{number}{file.suffix}").absolute()
         fresh.write_bytes(file.read_bytes() + os.urandom(8))
     with path.open("w", encoding="utf-8", newline="") as table:

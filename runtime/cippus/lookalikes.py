@@ -13,7 +13,7 @@ from cippus.progress import in_parallel
 from cippus.verify import Verifier
 
 # Where all items share a frame or a typeface, only pairs well above the usual overlap are listed.
-TIMES_USUAL, LOWEST_BAR, HIGHEST_BAR = 2.5, 0.1, 0.2
+TIMES_USUAL, LOWEST_BAR, HIGHEST_BAR = 2.5, 0.08, 0.2
 MIN_MATCHES = 12  # fewer agree by chance
 MOST_RIVALS, PAIR_BUDGET = 4, 2000  # a small pack can afford more than one rival a photo
 _BLOCK = 64  # photos searched for at once
