@@ -60,7 +60,8 @@ def test_works_offline_and_takes_only_a_whole_update(visit, site, app_pack, ston
         visitor.hears("Recognised: Altar of Julia")
 
         shutil.copyfile(newer, uploaded)
-        assert page.evaluate(check_for_update)
+        # The reload began a check of its own, which may still be reading the damaged upload.
+        assert any(page.evaluate(check_for_update) for _ in range(3))
         with page.expect_event("load"):
             page.get_by_role("button", name="Update").click()
         visitor.sees("The camera is not allowed")

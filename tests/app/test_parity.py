@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import cippus
 from benchmarks.browser_driver import Recognizer
-from cippus.cli import main
+from cippus.pack import Pack
 from cippus.preset import CASCADE_EVIDENCE
 from cippus_export.stones import photograph
 
@@ -46,14 +46,15 @@ def photos(stones, tmp_path):
     return sorted(stones.glob("queries/*-0[1-3].jpg")) + sorted(tmp_path.glob("*.png"))
 
 
-@pytest.mark.parametrize("preset", ["default", "compact"])
-def test_same_answers_and_evidence(visit, url, stones, pack_path, photos, preset, tmp_path):
-    if preset != "default":
-        pack_path = tmp_path / "other.cippus"
-        build = ["build", stones / "gallery.csv", "-o", pack_path, "--preset", preset]
-        assert main([str(argument) for argument in build]) == 0
-    browser, python = Recognizer(visit().page, url), cippus.Recognizer.open(pack_path)
-    browser.open(pack_path)
+@pytest.mark.parametrize("kind", ["default", "compact", "one item"])
+def test_same_answers_and_evidence(visit, url, stones, pack_copy, photos, kind, cli):
+    if kind == "compact":
+        assert cli("build", stones / "gallery.csv", "-o", pack_copy, "--preset", kind)[0] == 0
+    if kind == "one item":
+        others = [item for item in Pack.open(pack_copy).items if item != "stone-04"]
+        assert cli("remove", pack_copy, *others)[0] == 0
+    browser, python = Recognizer(visit().page, url), cippus.Recognizer.open(pack_copy)
+    browser.open(pack_copy)
     pairs = [(browser.recognize(photo), python.recognize(photo)) for photo in photos]
     assert {bool(wanted.item) for _, wanted in pairs} == {True, False}
     accept, gaps = python.pack.manifest.preset.decision.accept, defaultdict(list)

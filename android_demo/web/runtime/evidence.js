@@ -2,7 +2,6 @@
 
 import { VECTOR_SCALE } from "cippus/describe.js";
 import * as C from "cippus/evidence.js";
-import { RIVAL_RANK } from "cippus/verify.js";
 import { sum } from "./arrays.js";
 
 /** @import { Candidate } from "./decide.js" */
@@ -68,7 +67,6 @@ export class Findings {
         turned: Math.log1p(most(this.turned)),
         share: most(cells, (fit) => fit.support / (fit.weight + C.SHARE_PRIOR)),
         few_items: Math.log(Math.max(C.MANY_ITEMS / pack.items.length, 1)),
-        no_rivals: Number(pack.items.length < RIVAL_RANK),
       };
       return { photo, item: pack.itemOf[photo], evidence };
     });

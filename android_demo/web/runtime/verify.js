@@ -1,7 +1,7 @@
 // Match a query's local features with each candidate's, and measure what agrees in geometry.
 
 import { LONE_RIVAL, MIN_INLIERS, MIN_WEIGHT, RIVAL_RANK } from "cippus/verify.js";
-import { argmax, max, sum } from "./arrays.js";
+import { argmax, fromCode, max, sum, times } from "./arrays.js";
 import { nearest } from "./engines/kernels.js";
 import { fromRecords } from "./features.js";
 import { fitPose } from "./geometry.js";
@@ -44,15 +44,13 @@ export class Verifier {
     for (const [row, { descriptors, depth }] of galleries.entries()) {
       found.push(await nearest(looks[row].descriptors, descriptors, depth));
     }
-    const rivals = this.#rivalSimilarity(
-      found.map(({ similarity }) => similarity),
-      photos,
-    );
-    return found.map(({ similarity: similarities, mutual }, row) => {
+    const similarities = found.map(({ similarity }) => similarity);
+    const rivals = await this.#rivalSimilarity(looks[0], similarities, photos);
+    return found.map(({ mutual }, row) => {
       /** @type {Match[]} */
       const matches = [];
       looks[row].places.forEach(({ point: query, turn, tolerance }, i) => {
-        const similarity = similarities[i];
+        const similarity = similarities[row][i];
         if (mutual[i] < 0 || similarity <= this.floor) return;
         const partner = galleries[row].place(mutual[i]);
         const weight = Math.max(similarity - rivals[i], 0) + MIN_WEIGHT;
@@ -88,14 +86,33 @@ export class Verifier {
     return gallery;
   }
 
+  /** Cells of things that only resemble the gallery, for want of rival items. */
+  async #decoys() {
+    const name = "model/words.decoys";
+    const [bytes, [count, cells, width]] = [
+      await this.pack.read(name),
+      this.pack.manifest.arrays[name].shape,
+    ];
+    return times(count, (n) => {
+      const codes = new Uint8Array(bytes, n * cells * width, cells * width);
+      return { descriptors: fromCode(codes, width, 0, width), depth: 8 * width };
+    });
+  }
+
   /**
    * How well each feature matches anyway. Frames, scale bars and captions match everything.
-   * @param {Float32Array[]} rows @param {number[]} photos
+   * @param {Features} look @param {Float32Array[]} similarities @param {number[]} photos
    */
-  #rivalSimilarity(rows, photos) {
+  async #rivalSimilarity(look, similarities, photos) {
     const items = photos.map((photo) => this.pack.itemOf[photo]);
-    if (new Set(items).size < RIVAL_RANK) return rows[0].map(() => this.floor + LONE_RIVAL);
-    const groups = items.map((item) => items.indexOf(item));
+    const [rows, groups] = [[...similarities], items.map((item) => items.indexOf(item))];
+    const missing = Math.max(RIVAL_RANK - new Set(items).size, 0);
+    const decoys = missing && this.kind === "cells" ? await this.#decoys() : [];
+    if (decoys.length < missing) return rows[0].map(() => this.floor + LONE_RIVAL);
+    for (const { descriptors, depth } of decoys.slice(0, missing)) {
+      groups.push(rows.length);
+      rows.push((await nearest(look.descriptors, descriptors, depth)).similarity);
+    }
     const byItem = new Float32Array(rows.length);
     return rows[0].map((_, i) => {
       byItem.fill(this.floor);
