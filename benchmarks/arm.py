@@ -1,6 +1,7 @@
 """Recognise photos under QEMU as a Pi 4's and a Pi 5's core, and count the instructions.
 
-Fails if an answer differs from this machine's, unless it lies at the edge of the threshold.
+OpenCV's resize rounds differently on ARM, so a doubtful photo may be named on one side alone.
+As in bench_device, it fails if over a tenth of the answers differ, or one is for another item.
 .ci/install-arm makes the toolchain.
 """
 
@@ -20,6 +21,7 @@ from benchmarks.arm_counter import build_plugin, plugin_environment
 from benchmarks.arm_guest import Answer, answer_of
 from benchmarks.sets import markdown, some
 from cippus import Recognizer
+from cippus.bench.survey import MIN_SAME_ANSWERS
 from cippus.queries import read_queries
 from cippus.stopwatch import STAGES
 
@@ -57,16 +59,6 @@ class Emulator:
         return json.loads(ended.stdout)
 
 
-def borderline(here: Answer, there: Answer) -> bool:
-    """Both favour the same item, and one falls short of the threshold for naming it.
-
-    OpenCV's resize rounds differently on ARM, which moves a confidence as saving a photo anew does.
-    """
-    return bool(
-        here["best"] == there["best"] and min(here["confidence"], there["confidence"]) > 0.5
-    )
-
-
 def faults(cpu: str, photos: list[str], here: list[Answer], found: Any) -> list[str]:
     """Prints how far the answers agree, and returns what must not be."""
     trios = zip(photos, here, found["answers"], strict=True)
@@ -78,7 +70,8 @@ def faults(cpu: str, photos: list[str], here: list[Answer], found: Any) -> list[
         sides = (f"{each['item']} ({each['confidence']})" for each in answers)
         print(f"  {photo}: {' here, '.join(sides)} there")
     checks = {
-        "answers differ beyond the threshold's edge": all(borderline(*d[1:]) for d in differing),
+        "too many answers differ": same >= MIN_SAME_ANSWERS * len(photos),
+        "another item is favoured": all(a["best"] == b["best"] for _, a, b in differing),
         "no photo is named, so equal answers prove nothing": named,
         "the plugin counted nothing": all(each["counts"]["cnn"] for each in found["answers"]),
         "bench_device would take QEMU for real hardware": found["emulator"],

@@ -10,19 +10,21 @@ def answer(best, confidence, cnn=1):
     return {"item": item, "confidence": confidence, "best": [best], "counts": counts}
 
 
+SURE, UNSURE = answer("a", 0.9), answer("a", 0.4)
+
+
 @pytest.mark.parametrize(
     ("here", "there", "fault"),
     [
-        (answer("a", 0.9), answer("a", 0.99), None),
-        (answer("a", 0.9), answer("a", 0.7), None),
-        (answer("a", 0.9), answer("a", 0.2), "answers differ"),
-        (answer("a", 0.9), answer("b", 0.9), "answers differ"),
-        (answer("a", 0.1), answer("a", 0.1), "no photo is named"),
-        (answer("a", 0.9), answer("a", 0.9, cnn=0), "counted nothing"),
+        ([SURE] * 10, [SURE] * 9 + [UNSURE], None),
+        ([SURE] * 10, [SURE] * 8 + [UNSURE] * 2, "too many answers differ"),
+        ([SURE] * 10, [SURE] * 9 + [answer("b", 0.9)], "another item"),
+        ([UNSURE], [UNSURE], "no photo is named"),
+        ([SURE], [answer("a", 0.9, cnn=0)], "counted nothing"),
     ],
 )
 def test_what_fails_the_proof(here, there, fault):
-    found = faults("cpu", ["q.jpg"], [here], {"answers": [there], "emulator": "QEMU"})
+    found = faults("cpu", ["q.jpg"] * len(here), here, {"answers": there, "emulator": "QEMU"})
     assert [fault in line for line in found] == [True] * bool(fault)
 
 

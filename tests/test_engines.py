@@ -113,12 +113,12 @@ def test_runners_are_few_and_the_views_of_a_query_keep_their_own():
         pool.run(np.broadcast_to(np.float32(0), (1, height, width, 3)))
 
     pool = RunnerPool(make(), make)
-    for size in [(272, 368), (176, 240), (128, 160), (192, 144), (144, 192), (368, 272)] * 2:
+    for size in [(256, 336), (224, 288), (160, 208), (96, 128)] * 2:
         run(*size)
-    assert [len(seen) for seen in shapes_by_runner] == [1] * 6
+    assert [len(seen) for seen in shapes_by_runner] == [1] * 4
     for height in range(112, 900, 16):
-        run(height, 16 * round(320**2 / height / 16))
-    assert len(shapes_by_runner) <= 8
+        run(height, 16 * round(288**2 / height / 16))
+    assert len(shapes_by_runner) <= 5
 
 
 def test_agreement_is_the_lowest_cosine():

@@ -13,17 +13,17 @@ Runner = Callable[[Floats], Outputs]  # takes any shape, and is fastest on the o
 
 
 class RunnerPool:
-    """A runner for each half octave of size, upright or lying.
+    """A runner for each half octave of size.
 
     So the views of a query seldom share one, and memory is bounded whatever shapes arrive.
     """
 
     def __init__(self, first: Runner, make: Callable[[], Runner]) -> None:
         self._first, self._make = first, make
-        self._runners: dict[tuple[int, bool], Runner] = {}
+        self._runners: dict[int, Runner] = {}
 
     def run(self, image: Floats) -> Outputs:
-        kind = round(2 * math.log2(image.size)), image.shape[1] > image.shape[2]
+        kind = round(2 * math.log2(image.size))
         if kind not in self._runners:
             self._runners[kind] = self._make() if self._runners else self._first
         return self._runners[kind](image)
