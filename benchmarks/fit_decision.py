@@ -17,7 +17,9 @@ from cippus.preset import Cascade, Decision
 from cippus_export.presets import load_preset
 
 SHRINKAGE = 1.0
-ALTERED_WEIGHT = 0.4  # of an altered query against a real one
+# Tiny galleries are tested but not fitted: they would cancel the caution that small ones need.
+KIND_WEIGHTS = {"foreign": 1.0, "small": 1.0, "altered": 0.4, "tiny": 0.0}
+TABLED = {"plain": "Whole gallery", "small": "5 or 15 items", "tiny": "1 or 2 items"}
 BINS = (0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1)
 
 
@@ -43,10 +45,7 @@ def fitted(traces: list[Trace], preset: Cascade) -> Decision:
     """New weights for the terms that the preset names. Each set counts the same."""
     sizes = Counter(trace.set for trace in traces if trace.kind == "plain")
     usual = sizes.total() / len(sizes)
-    weights = [
-        {"plain": usual / sizes[t.set], "foreign": 1, "small": 1}.get(t.kind, ALTERED_WEIGHT)
-        for t in traces
-    ]
+    weights = [KIND_WEIGHTS.get(trace.kind, usual / sizes[trace.set]) for trace in traces]
     decision = replace(preset.decision, rank=_ranker(traces, weights, list(preset.decision.rank)))
     # Confidence is fitted on the rounds that queries reach, which in turn depend on it.
     reached = [trace.rounds for trace in traces]
@@ -109,12 +108,12 @@ def table(outcomes: list[Outcome], accept: float) -> str:
         return right.sum() / count, (right & named).sum() / count, (named & ~right).mean()
 
     sets = _sets([outcome.trace for outcome in outcomes])
-    figures = np.array([(*shares(name, "plain"), *shares(name, "small")[1:]) for name in sets])
+    figures = np.array([[shares(name, kind) for kind in TABLED] for name in sets])
     rows = [
-        [name, *(f"{value:.3f}" for value in row)]
+        [name, *(" / ".join(f"{value:.3f}" for value in cell) for cell in row)]
         for name, row in zip([*sets, "mean"], [*figures, figures.mean(axis=0)], strict=True)
     ]
-    return markdown(["Set", "top-1", "named", "wrong", "small: named", "small: wrong"], rows)
+    return markdown(["top-1 / named / wrong", *TABLED.values()], rows)
 
 
 def draw_reliability(outcomes: list[Outcome], path: Path) -> None:

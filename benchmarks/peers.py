@@ -51,7 +51,7 @@ def _exported(name: str, **options: int) -> bytes:
     import timm
     import torch
 
-    net = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()  # type: ignore[arg-type]
+    net = timm.create_model(name, pretrained=True, num_classes=0, **options).eval()
     image = torch.zeros(1, 3, SIDE, SIDE)
     program = torch.onnx.export(net, (image,), input_names=["image"], verbose=False)
     assert program

@@ -65,7 +65,7 @@ def built(gallery: Path, pack: Path, preset: str) -> list[str]:
     """With the converted network cached, and nothing else."""
     with tempfile.TemporaryDirectory(dir=pack.parent) as cache:
         Path(cache, "graphs").symlink_to(cache_path("graphs", "").parent)
-        arguments = ["build", gallery, "-o", pack, "--preset", preset, "--retrain"]
+        arguments = ["build", str(gallery), "-o", str(pack), "--preset", preset, "--retrain"]
         run = run_python(BUILD, arguments, os.environ | {"CIPPUS_CACHE": cache})
     return [f"{run.seconds:.0f}", f"{run.peak_mb:,.0f}"]
 

@@ -15,10 +15,10 @@ from cippus.decide import Evidence
 from cippus.photo import read_photo
 from cippus.stopwatch import Stopwatch
 from cippus.threads import core_count, serial_libraries
+from cippus.verify import RIVAL_RANK
 
 FOREIGN, PER_ALTERATION = 60, 12
 SMALL_GALLERIES, SMALL_STRANGERS = (1, 2, 5, 15), 25  # items, and queries of other things
-FEW_KNOWN = 5  # a gallery with fewer queries is also asked their altered copies
 
 Job = tuple[str, str, Path, str | None]  # the kind, an alteration or "", the file, the right item
 
@@ -33,7 +33,7 @@ class Round:
 @dataclass(frozen=True)
 class Trace:
     set: str
-    kind: str  # "plain", "foreign", "altered", or "small" for a gallery of a few items
+    kind: str  # "plain", "foreign", "altered", "small" (a few items) or "tiny" (one or two)
     known: bool
     rounds: list[Round]
 
@@ -59,12 +59,13 @@ def _whole_jobs(photos: PhotoSet) -> list[Job]:
     return jobs
 
 
-def _small_jobs(photos: PhotoSet, seed: int) -> list[Job]:
-    strangers = some([query for query in photos.queries if not query[1]], SMALL_STRANGERS, seed)
-    strangers += some(photos.foreign, SMALL_STRANGERS // 3, seed)
-    jobs: list[Job] = [("small", "", *query) for query in photos.known + strangers]
-    if len(photos.known) < FEW_KNOWN:
-        jobs += [("small", name, *query) for name in ALTERATIONS for query in photos.known]
+def _small_jobs(photos: PhotoSet, items: int) -> list[Job]:
+    strangers = some([query for query in photos.queries if not query[1]], SMALL_STRANGERS, items)
+    strangers += some(photos.foreign, SMALL_STRANGERS // 3, items)
+    kind = "tiny" if items < RIVAL_RANK else "small"
+    jobs: list[Job] = [(kind, "", *query) for query in photos.known + strangers]
+    if kind == "tiny":  # it has too few queries of its own
+        jobs += [(kind, name, *query) for name in ALTERATIONS for query in photos.known]
     return jobs
 
 

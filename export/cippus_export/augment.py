@@ -41,4 +41,4 @@ def _relit(pixels: Pixels, random: np.random.Generator) -> Pixels:
     image *= cv2.resize(light.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
     if random.random() < 0.5:
         image = cv2.GaussianBlur(image, (0, 0), random.uniform(0.5, 2.2) * blur_unit)
-    return (image.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(image.clip(0, 1) * 255, np.uint8)

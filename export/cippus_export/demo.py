@@ -42,7 +42,8 @@ def _cippus(*arguments: str | Path) -> int:
 
 def _rephotographed(source: Path, folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    random, copies = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    copies: list[Path] = []
     for photo in read_collection(source).photos:
         try:
             pixels, _ = rephotograph(read_photo(photo.path).pixels, random)

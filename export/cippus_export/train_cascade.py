@@ -65,7 +65,8 @@ def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
                 flat,
             ),
         }
-        arrays = projections | {
+        arrays: dict[str, Array] = {
+            **projections,
             "words.centroids": _kmeans(_descriptors(projections, cells), preset.cells.words),
             "words.turns": np.stack([_turn(projections, samples[n::3]) for n in range(3)]),
             "words.decoys": np.stack(

@@ -58,6 +58,6 @@ def detect(pixels: Pixels, settings: Keypoints) -> Detected:
         degrees * (math.pi / 180),
         sizes,
         strengths,
-        descriptors if found else empty,
+        np.asarray(descriptors) if found else empty,
     )
     return detected.largest(settings.largest) if settings.largest else detected

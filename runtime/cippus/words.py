@@ -99,4 +99,4 @@ class InvertedFile:
 
 
 def _distances(differences: NDArray[np.uint64]) -> Array:
-    return np.bitwise_count(differences >> PHOTO_BITS)
+    return np.asarray(np.bitwise_count(differences >> PHOTO_BITS))
