@@ -5,6 +5,7 @@ import hashlib
 import io
 import math
 import os
+import platform
 import threading
 import warnings
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ MAX_PIXELS = 300_000_000
 MAX_FILE_BYTES = 2_000_000_000
 # Photos are reduced by whole factors to no less than this side: an eighth of 12 megapixels has 433.
 WORKING_SIDE = 432
+# OpenCV hands exact scales on ARM to KleidiCV, whose rounding changes answers to doubtful photos.
+_NUDGE = 2e-7 if platform.machine() in ("aarch64", "arm64") else 0
 _HUGE_PIXELS = 50_000_000
 _STRIP_PIXELS = 2_000_000
 _UPRIGHT = {  # by EXIF orientation; ImageOps.exif_transpose would turn the full-size image
@@ -97,7 +100,8 @@ def resize(pixels: Pixels, width: int, height: int) -> Pixels:
         rows, columns = pixels.shape[0] // 2, pixels.shape[1] // 2
         even = pixels[: 2 * rows, : 2 * columns]
         pixels = np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA))
-    return np.asarray(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_LINEAR))
+    x, y = (width + _NUDGE) / pixels.shape[1], height / pixels.shape[0]
+    return np.asarray(cv2.resize(pixels, None, fx=x, fy=y, interpolation=cv2.INTER_LINEAR))
 
 
 def _check_length(file: BinaryIO) -> None:
