@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cippus.cli import Commands
-from cippus.cli.options import add_recognizer_options, assignment, open_recognizer
+from cippus.cli.options import add_column_option, add_recognizer_options, open_recognizer
 from cippus.errors import PhotoError
 from cippus.evaluate import RANKS, answer, measures
 from cippus.text import counted, printable
@@ -27,14 +27,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "queries", type=Path, help="a table with file and item; an empty item is unknown"
     )
-    parser.add_argument(
-        "--column",
-        type=assignment,
-        action="append",
-        default=[],
-        metavar="FIELD=HEADER",
-        help="the table's header for file or item",
-    )
+    add_column_option(parser)
     parser.add_argument("--report", type=Path, metavar="OUT.html", help="show each miss on a page")
     parser.set_defaults(run=_run)
 

@@ -41,6 +41,10 @@ def add_catalog_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--catalog", type=Path, help="a CSV or xlsx file, or a folder of EpiDoc XML"
     )
+    add_column_option(parser)
+
+
+def add_column_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--column",
         type=assignment,
