@@ -21,7 +21,6 @@ from benchmarks.arm_counter import build_plugin, plugin_environment
 from benchmarks.arm_guest import Answer, answer_of
 from benchmarks.sets import markdown, some
 from cippus import Recognizer
-from cippus.bench.survey import MIN_SAME_ANSWERS
 from cippus.queries import read_queries
 from cippus.stopwatch import STAGES
 
@@ -70,8 +69,7 @@ def faults(cpu: str, photos: list[str], here: list[Answer], found: Any) -> list[
         sides = (f"{each['item']} ({each['confidence']})" for each in answers)
         print(f"  {photo}: {' here, '.join(sides)} there")
     checks = {
-        "too many answers differ": same >= MIN_SAME_ANSWERS * len(photos),
-        "another item is favoured": all(a["best"] == b["best"] for _, a, b in differing),
+        "answered differently from x86": not differing,
         "no photo is named, so equal answers prove nothing": named,
         "the plugin counted nothing": all(each["counts"]["cnn"] for each in found["answers"]),
         "bench_device would take QEMU for real hardware": found["emulator"],

@@ -20,8 +20,7 @@ def instructions() -> int:
 
 
 def answer_of(result: Any) -> Answer:
-    best = [candidate.item for candidate in result.candidates[:1]]
-    return {"item": result.item, "confidence": result.confidence, "best": best}
+    return {"item": result.item, "confidence": result.confidence}
 
 
 def cippus_counts(pack: str, photos: list[str]) -> Iterator[Answer]:

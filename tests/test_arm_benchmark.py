@@ -7,7 +7,7 @@ from cippus.stopwatch import STAGES
 def answer(best, confidence, cnn=1):
     counts = dict.fromkeys(STAGES, 1e6) | {"cnn": cnn * 1e6, "total": (cnn + 7) * 1e6}
     item = best if confidence >= 0.8 else None
-    return {"item": item, "confidence": confidence, "best": [best], "counts": counts}
+    return {"item": item, "confidence": confidence, "counts": counts}
 
 
 SURE, UNSURE = answer("a", 0.9), answer("a", 0.4)
@@ -16,9 +16,9 @@ SURE, UNSURE = answer("a", 0.9), answer("a", 0.4)
 @pytest.mark.parametrize(
     ("here", "there", "fault"),
     [
-        ([SURE] * 10, [SURE] * 9 + [UNSURE], None),
-        ([SURE] * 10, [SURE] * 8 + [UNSURE] * 2, "too many answers differ"),
-        ([SURE] * 10, [SURE] * 9 + [answer("b", 0.9)], "another item"),
+        ([SURE] * 10, [answer("a", 0.85)] * 10, None),
+        ([SURE] * 10, [SURE] * 9 + [UNSURE], "answered differently"),
+        ([SURE] * 10, [SURE] * 9 + [answer("b", 0.9)], "answered differently"),
         ([UNSURE], [UNSURE], "no photo is named"),
         ([SURE], [answer("a", 0.9, cnn=0)], "counted nothing"),
     ],

@@ -35,6 +35,10 @@ struct Context {
 typedef struct { void *data; int (*prepare)(Context *, void *); void *rest[5]; } Delegate;
 void *malloc(size_t);
 """
+# cffi takes this type's version tag for a lock, and spins for ever once Python has set it.
+UNLOCK = """
+__attribute__((constructor)) static void unlock(void) { PyType_Modified(&PyCapsule_Type); }
+"""
 
 
 def build(folder):
@@ -46,7 +50,7 @@ def build(folder):
         void *tflite_plugin_create_delegate(char **, char **, size_t, void *);
         void tflite_plugin_destroy_delegate(void *);
     """)
-    builder.set_source("toy_library", DECLARATIONS)
+    builder.set_source("toy_library", DECLARATIONS + UNLOCK)
     builder.embedding_init_code(
         f"import runpy, toy_library as t\nrunpy.run_path({__file__!r})['attach'](t.ffi, t.lib)"
     )
