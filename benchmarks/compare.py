@@ -114,11 +114,12 @@ def draw(overall: dict[str, Figures], path: Path) -> None:
         axes.plot([each["ms"]] * 2, [each["top1"], each["named"]], color=colour, alpha=0.3)
         axes.scatter(each["ms"], each["top1"], color=colour)
         axes.scatter(each["ms"], each["named"], facecolors="white", edgecolors=colour, zorder=3)
-        axes.annotate(name, (each["ms"], each["top1"]), (7, -3), textcoords="offset points")
+        place = each["ms"], each["top1"]
+        axes.annotate(name, place, (-7, -3), textcoords="offset points", ha="right")
     axes.set(xscale="log", xlabel="ms from file to answer, one thread", ylim=(0, 1))
     axes.set(ylabel="mean share of known queries", title="top-1 (filled) and named (hollow)")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(x=0.2)
+    axes.margins(x=0.25)
     axes.grid(alpha=0.2, which="both")
     figure.savefig(path, dpi=110)
 
