@@ -15,6 +15,9 @@ MAX_ASPECT = 8.0
 GRID = 16  # views are a whole number of cells of this size
 MIN_CELLS = 2
 OVERSAMPLING = 1.25  # of a photo that is about to be warped
+# A warp is rounded to these fractions, since an int8 network magnifies the last bits of a pose,
+# which differ between platforms.
+WARP_STEPS = (512, 512, 4)
 MEAN_LEVEL, CONTRAST, MAX_GAIN = 118.0, 56.0, 4.0
 BLANK_SIDE, BLANK_BLURS, BLANK_BORDER, BLANK_CONTRAST = 64, (1, 2), 4, 1.0
 
@@ -93,7 +96,7 @@ def _warped(pixels: Pixels, to_photo: Affine, columns: int, rows: int) -> View:
     )
     canvas = cv2.warpAffine(
         source,
-        to_source.matrix,
+        np.rint(to_source.matrix * WARP_STEPS) / WARP_STEPS,
         (columns, rows),
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,

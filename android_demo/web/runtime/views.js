@@ -85,11 +85,14 @@ function warped(pixels, toPhoto, columns, rows) {
   const toSource = Affine.stretch(w / far.x, h / far.y, half.scaled(-1))
     .after(toPhoto)
     .after(new Affine(ONE, ZERO, half));
+  const matrix = toSource.matrix.map(
+    (value, n) => Math.round(value * C.WARP_STEPS[n % 3]) / C.WARP_STEPS[n % 3],
+  );
   const canvas = made((out) =>
     cv.warpAffine(
       resize(pixels, w, h),
       out,
-      hold(cv.matFromArray(2, 3, cv.CV_64F, toSource.matrix)),
+      hold(cv.matFromArray(2, 3, cv.CV_64F, matrix)),
       new cv.Size(columns, rows),
       cv.INTER_LINEAR | cv.WARP_INVERSE_MAP,
       cv.BORDER_REPLICATE,
