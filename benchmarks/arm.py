@@ -1,7 +1,6 @@
 """Recognise photos under QEMU as a Pi 4's and a Pi 5's core, and count the instructions.
 
-A few pixels round differently on ARM, so a photo at the threshold may be named on one side alone.
-As in bench_device, it fails if over a tenth of the answers differ, or one is for another item.
+It fails if any answer differs from this machine's.
 .ci/install-arm makes the toolchain.
 """
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.process import run_python
+from benchmarks.process import run_cippus
 from benchmarks.sets import PhotoSet, argument_parser, load_sets, markdown
 from cippus.photo import read_photo
 
@@ -69,7 +69,7 @@ def commands(
 
 
 def measured(command: Command) -> str:
-    run = run_python("import sys, cippus.cli; assert not cippus.cli.main(sys.argv[1:])", command)
+    run = run_cippus(command)
     return f"{run.seconds:.1f} / {run.cpu_seconds:.1f} / {run.peak_mb:.0f}"
 
 

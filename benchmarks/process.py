@@ -29,3 +29,10 @@ def run_python(
     output, _, peak_kb = printed.rstrip().rpartition("\n")
     cpu_seconds = sum(os.times()[2:4]) - before
     return Run(output, time.perf_counter() - start, cpu_seconds, int(peak_kb) / 1000)
+
+
+def run_cippus(
+    arguments: Sequence[str | Path], environment: Mapping[str, str] | None = None
+) -> Run:
+    script = "import sys, cippus.cli; assert not cippus.cli.main(sys.argv[1:])"
+    return run_python(script, arguments, environment)

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.process import run_python
+from benchmarks.process import run_cippus, run_python
 from benchmarks.sets import PhotoSet, argument_parser, load_sets, markdown
 from cippus.pack import Pack
 from cippus.pack_writer import write_pack
@@ -24,7 +24,6 @@ from cippus_export.augment import rephotograph
 from cippus_export.cache import cache_path
 
 PAPER_PHOTOS = 17_155
-BUILD = "import sys, cippus.cli; assert not cippus.cli.main(sys.argv[1:])"
 ASK = """
 import json, sys, time, pathlib, cippus, cippus.evaluate as e, cippus.queries as q
 start = time.perf_counter()
@@ -66,7 +65,7 @@ def built(gallery: Path, pack: Path, preset: str) -> list[str]:
     with tempfile.TemporaryDirectory(dir=pack.parent) as cache:
         Path(cache, "graphs").symlink_to(cache_path("graphs", "").parent)
         arguments = ["build", str(gallery), "-o", str(pack), "--preset", preset, "--retrain"]
-        run = run_python(BUILD, arguments, os.environ | {"CIPPUS_CACHE": cache})
+        run = run_cippus(arguments, os.environ | {"CIPPUS_CACHE": cache})
     return [f"{run.seconds:.0f}", f"{run.peak_mb:,.0f}"]
 
 

@@ -61,6 +61,10 @@ def test_an_item_with_many_photos_leaves_room_for_its_rivals():
     assert chosen.tolist() == [0, 1, 500, 501, 502, 503]
 
 
+def test_photos_that_are_left_out_do_not_fill_a_shortlist():
+    assert shortlist(np.array([-np.inf, 1, -np.inf, 2]), np.arange(4), 3).tolist() == [3, 1]
+
+
 def test_prominence_ignores_the_scale_of_scores_and_further_photos_of_the_leader():
     scores, items = np.linspace(0.05, 0.01, 30), np.arange(30)
     expected = prominence(scores, items)

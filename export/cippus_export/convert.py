@@ -35,13 +35,12 @@ def device_graphs(
     """The graphs that a pack holds, by their names in it."""
     assert preset.cnn
     images = int8_calibration(preset, calibration)
-    return {
-        f"{precision}.{kind}": shrunk(
-            float_graph(preset, kind, projections), kind, precision, images
-        )
-        for kind in (["onnx"] if is_onnx_file(preset.cnn) else ["onnx", "tflite"])
-        for precision in preset.cnn.precisions
-    }
+    graphs = {}
+    for kind in ["onnx"] if is_onnx_file(preset.cnn) else ["onnx", "tflite"]:
+        exact = float_graph(preset, kind, projections)
+        for precision in preset.cnn.precisions:
+            graphs[f"{precision}.{kind}"] = shrunk(exact, kind, precision, images)
+    return graphs
 
 
 def int8_calibration(preset: Preset, views: Sequence[Pixels]) -> list[Floats]:

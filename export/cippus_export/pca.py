@@ -10,7 +10,7 @@ log = logging.getLogger("cippus")
 
 
 def fit_pca(name: str, vectors: Floats, dimensions: int) -> dict[str, Floats]:
-    """The arrays that `Model.project` applies under this name, the main direction first."""
+    """The arrays that `model.project` applies under this name, the main direction first."""
     mean = vectors.mean(axis=0)
     centred = vectors - mean
     wide = len(centred) < centred.shape[1]

@@ -147,8 +147,7 @@ class Inquiry:
         return self._shortlist((own + self.findings.retrieval) / 2, count)
 
     def _shortlist(self, scores: Array, count: int) -> Indices:
-        photos = shortlist(np.where(self.present, scores, -np.inf), self.pack.item_of, count)
-        return np.asarray(photos[self.present[photos]])
+        return shortlist(np.where(self.present, scores, -np.inf), self.pack.item_of, count)
 
     def _verdict(self) -> Verdict:
         with self.clock("verify"):

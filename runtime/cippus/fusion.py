@@ -53,7 +53,6 @@ def verified(pack: Pack, preset: Fusion, fused: Array, corners: Features) -> Ver
     """Weigh the nearest photos. An infinite distance leaves a photo out of the gallery."""
     present = np.isfinite(fused)
     photos = shortlist(-fused, pack.item_of, preset.shortlist)
-    photos = photos[present[photos]]
     fit = Verifier(pack, "corners", preset.corners.floor).fit(corners, photos)
     items = pack.item_of[photos]
     # The leads are free of the descriptor's scale, so one set of weights serves every preset.

@@ -61,16 +61,15 @@ class Model:
         gradient = self.mixture.gradient(
             mixture_input(self.fisher_keypoints, self.arrays, descriptors)
         )
-        vector = unit(self.project("fisher", normalised(gradient, self.preset.fisher.power)))
+        vector = unit(
+            project(self.arrays, "fisher", normalised(gradient, self.preset.fisher.power))
+        )
         # A projection's bias would give all photos without keypoints one vector, and match them.
         return vector if len(descriptors) else np.zeros_like(vector)
 
     def cnn_vector(self, activations: Floats) -> Floats:
         """A fusion pack's vector, from the output of its graph."""
-        return unit(self.project("vector", unit_rms(activations.ravel())))
-
-    def project(self, name: str, vectors: Floats) -> Floats:
-        return project(self.arrays, name, vectors)
+        return unit(project(self.arrays, "vector", unit_rms(activations.ravel())))
 
 
 def project(arrays: Mapping[str, Array], name: str, vectors: Floats) -> Floats:

@@ -93,8 +93,10 @@ class Recognizer:
     ) -> Verdict:
         """Where sight alone names nothing, look again among what may stand here."""
         pack, accept = self.pack, self.pack.manifest.preset.decision.accept
+        if by_sight.confidence >= accept:
+            return by_sight
         present = within_reach(position, pack.arrays["items/position"])[pack.item_of]
-        if by_sight.confidence >= accept or present.all() or not present.any():
+        if present.all() or not present.any():
             return by_sight
         local = self._settle(pixels, present, clock)
         # The first inquiry may have looked longer, and so scored the same photo higher.

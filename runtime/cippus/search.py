@@ -29,12 +29,16 @@ def distances(rows: Bytes, vector: Floats) -> Array:
 def shortlist(
     scores: Array, item_of: Array, count: int, per_item: int = PHOTOS_PER_ITEM
 ) -> Indices:
-    """The best photos, best first. One item takes no more than a third of the places."""
+    """The best photos, best first. One item takes no more than a third of the places.
+
+    A score of minus infinity leaves a photo out.
+    """
     limit, depth = min(per_item, -(-count // 3)), 4 * count
     while True:
         taken: Counter[int] = Counter()
         chosen = []
         ranked = best(scores, depth)
+        ranked = ranked[scores[ranked] != -np.inf]
         for photo, item in zip(ranked.tolist(), item_of[ranked].tolist(), strict=True):
             taken[item] += 1
             chosen += [photo] * (taken[item] <= limit)
