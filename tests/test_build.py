@@ -104,6 +104,14 @@ def test_the_same_input_gives_the_same_bytes_on_any_number_of_cores(
     assert filecmp.cmp(again.filename, first.filename, shallow=False)
 
 
+def test_a_fresh_process_gives_the_same_bytes(drive, stones, pack_path, tmp_path):
+    """It loads SciPy only for training, after the first parallel work."""
+    script = "import sys, cippus.cli; sys.exit(cippus.cli.main(sys.argv[1:]))"
+    arguments = "build", stones / "gallery.csv", "-o", tmp_path / "again.cippus"
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True)
+    assert filecmp.cmp(tmp_path / "again.cippus", pack_path, shallow=False)
+
+
 def test_unchanged_files_are_not_read_again(drive, pack_copy, cli, monkeypatch):
     monkeypatch.setattr(build, "SETTLED_SECONDS", -1)
     assert cli("build", drive, "-o", pack_copy)[0] == 0

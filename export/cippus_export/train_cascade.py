@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cippus.arrays import Array, Bytes, Floats, to_code, unit
 from cippus.engines.onnx import OnnxEngine
@@ -15,7 +16,6 @@ from cippus.model import Model, project
 from cippus.photo import Pixels, read_photo, resize
 from cippus.preset import Cascade
 from cippus.progress import in_parallel
-from cippus.threads import serial_libraries
 from cippus.verify import RIVAL_RANK
 from cippus.views import levelled, whole_view
 from cippus_export.augment import rephotograph
@@ -52,7 +52,9 @@ def train_cascade(preset: Cascade, photos: Sequence[Path]) -> Model:
         samples.append(sample)
         scatter = scatter + part if scatter else part
     assert scatter
-    with serial_libraries():  # so that the result does not depend on the number of cores
+    # So that the result does not depend on the number of cores. `serial_libraries` knows only the
+    # libraries that were loaded when it first ran, and SciPy brings its own BLAS later.
+    with threadpool_limits(1):
         cells = np.concatenate([sample.cells for sample in samples])
         vectors = np.stack([sample.vectors for sample in samples])
         flat = vectors.reshape(-1, vectors.shape[2])
@@ -163,7 +165,6 @@ def _gallery_cells(preset: Cascade, engine: OnnxEngine, pixels: Pixels) -> Float
 
 def _kmeans(cells: Floats, count: int) -> Floats:
     from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1):
         means = KMeans(count, init="random", n_init=1, max_iter=KMEANS_ROUNDS, random_state=0)
