@@ -84,6 +84,12 @@ def test_both_engines_compute_the_same_at_every_shape(model, views):
     assert litert.delegated() == onnx.delegated() == 1
 
 
+def test_both_engines_run_one_integer_network(model, views):
+    litert, onnx = (Network(model, name, precision="int8") for name in ("litert", "onnx"))
+    for view in views:
+        np.testing.assert_allclose(litert.run(view)["cells"], onnx.run(view)["cells"], atol=1e-4)
+
+
 def test_onnx_kernels_that_cannot_overflow_compute_the_same(model, views, monkeypatch):
     expected = Network(model, "onnx").run(views[0])
     monkeypatch.setattr("platform.machine", lambda: "x86_64")

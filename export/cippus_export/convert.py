@@ -40,6 +40,10 @@ def device_graphs(
         exact = float_graph(preset, kind, projections)
         for precision in preset.cnn.precisions:
             graphs[f"{precision}.{kind}"] = shrunk(exact, kind, precision, images)
+    if images and "int8.tflite" in graphs:
+        from cippus_export.int8_twins import onnx_twin
+
+        graphs["int8.onnx"] = onnx_twin(graphs["int8.onnx"], graphs["int8.tflite"])
     return graphs
 
 
@@ -50,7 +54,9 @@ def int8_calibration(preset: Preset, views: Sequence[Pixels]) -> list[Floats]:
     nodes = onnx.load_from_string(float_graph(preset, "onnx", {})).graph.node
     if any(node.op_type in ("LayerNormalization", "Erf", "Gelu") for node in nodes):
         return []
-    return [pixels[None].astype(np.float32) for pixels in views]
+    images = [pixels[None].astype(np.float32) for pixels in views]
+    images[0][0, 0, :2] = [[0], [255]]  # so that no pixel is clipped or rounded
+    return images
 
 
 def float_graph(preset: Preset, kind: str, projections: Mapping[str, Floats]) -> bytes:

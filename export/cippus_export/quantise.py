@@ -97,6 +97,8 @@ def _half_onnx(graph: bytes) -> bytes:
 def _int8_tflite(graph: bytes, images: Sequence[Floats]) -> bytes:
     from ai_edge_quantizer import quantizer, recipe
 
+    from cippus_export.int8_twins import share_ranges_of_sums
+
     if not images:
         tool = quantizer.Quantizer(bytearray(graph))
         tool.add_dynamic_config(".*", "FULLY_CONNECTED", 8)
@@ -118,6 +120,7 @@ def _int8_tflite(graph: bytes, images: Sequence[Floats]) -> bytes:
             for end, widest in (("min", np.minimum), ("max", np.maximum)):
                 if end in limits:
                     ranges[name][end] = widest(ranges[name][end], limits[end])
+    share_ranges_of_sums(graph, ranges)
     return bytes(tool.quantize(ranges).quantized_model)
 
 
