@@ -12,7 +12,6 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from cippus.arrays import Array, Floats, unit
-from cippus.engines.onnx import OnnxEngine
 from cippus_export.cache import cached
 from cippus_export.collection import Collection
 
@@ -72,8 +71,13 @@ class Embedding:
     """One vector for each photo, in a flat FAISS index."""
 
     def __init__(self, graph: bytes, gallery: Collection) -> None:
+        import onnxruntime  # after cippus has switched its telemetry off
+
         faiss.omp_set_num_threads(1)
-        self._engine = OnnxEngine(graph, "", 1)
+        # Not cippus's engine, whose exact int8 kernels would slow the peer on CPUs without VNNI.
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.photos = gallery.photos
         paths = [photo.path for photo in self.photos]
         saved = cached(
@@ -96,7 +100,7 @@ class Embedding:
     def _embed(self, pixels: Array) -> Floats:
         small = cv2.resize(pixels, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
         image = ((small - MEAN) / STD).transpose(2, 0, 1)[None]
-        (vector,) = self._engine.run(image).values()
+        (vector,) = self._session.run(None, {"image": image})
         return unit(vector)
 
 
