@@ -42,6 +42,16 @@ def described(monkeypatch):
     return names
 
 
+def test_another_threshold_needs_no_training_or_describing(drive, pack_copy, described, cli):
+    assert cli("build", drive, "-o", pack_copy)[0] == 0
+    described.clear()
+    (preset := drive.with_name("default.toml")).write_text(
+        'extends = "default"\ndecision = { accept = 0.99 }'
+    )
+    assert cli("build", drive, "-o", pack_copy, "--preset", preset)[0] == 0
+    assert Pack.open(pack_copy).manifest.preset.decision.accept == 0.99 and not described
+
+
 def test_only_changed_photos_are_described_again(drive, pack_copy, stones, described, cli):
     assert cli("build", drive, "-o", pack_copy)[0] == 0
     described.clear()

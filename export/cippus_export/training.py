@@ -36,10 +36,10 @@ class _Origin(msgspec.Struct):
 def trained_model(preset: Preset, photos: Mapping[str, Path], old: Model | None) -> Model:
     """`photos` maps digests to files. `old` is the model of the pack that is being replaced."""
     recipe = msgspec.json.encode(
-        [_portable(preset), preset.cnn and weights_key(preset.cnn.model)]
+        [_portable(preset).describing(), preset.cnn and weights_key(preset.cnn.model)]
     ).decode()
     if old and _still_fits(old, recipe, frozenset(photos)):
-        return old
+        return Model(_portable(preset), old.graphs, old.arrays)
     digests = sorted(photos)  # an order that is random, and the same for the same photos
     content = cached(
         "models", [recipe, digests], lambda: _train(preset, [photos[d] for d in digests])

@@ -27,7 +27,7 @@ class Model:
 
     @cached_property
     def digest(self) -> str:
-        digest = hashlib.sha256(msgspec.json.encode(self.preset))
+        digest = hashlib.sha256(msgspec.json.encode(self.preset.describing()))
         for name in sorted(self.graphs):
             digest.update(self.graphs[name])
         for name in sorted(self.arrays):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct, field, to_builtins
 
 Precision = Literal["int8", "float"]
 Side = Annotated[int, Meta(ge=32, le=1024)]  # square root of an image's area, in pixels
@@ -107,6 +107,10 @@ class Method(Section, frozen=True, kw_only=True, tag_field="method"):
     name: str = ""
     corners: Corners
     decision: Decision
+
+    def describing(self) -> dict[str, object]:
+        """The settings that training and describing depend on; the others only steer queries."""
+        return {k: v for k, v in to_builtins(self).items() if k not in ("decision", "rounds")}
 
 
 class Cascade(Method, frozen=True, kw_only=True, tag="cascade"):
