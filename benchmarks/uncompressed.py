@@ -1,31 +1,32 @@
-"""What int8 and compression cost: top-1 beside a float CNN with a gallery that is kept whole."""
+"""What int8 and compression cost: top-1 beside a float CNN with a gallery of floats."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.sets import PhotoSet, argument_parser, load_sets, markdown
 from cippus import Recognizer
-from cippus.arrays import Array, Floats, unit
+from cippus.arrays import Array, unit
 from cippus.cascade import Inquiry
 from cippus.describe import Describer
 from cippus.features import Features
 from cippus.photo import read_photo
 from cippus.preset import Cascade
+from cippus.salience import chosen_cells, word_weights
 from cippus.stopwatch import Stopwatch
 from cippus.threads import serial_libraries
 from cippus.views import extent_of, whole_view
-from cippus.words import COUNT_POWER, KERNEL_POWER, QUERY_WORDS_PER_CELL
+from cippus.words import COUNT_POWER, KERNEL_POWER
 
-FLOAT_PRESET = """extends = "default"
-cnn = { precisions = ["float"] }
-corners = { stored = 500 }
-"""
+FLOAT_PRESET = 'extends = "default"\ncnn = { precisions = ["float"] }\n'
+EVERY_FEATURE = "corners = { stored = 500 }\ncells = { stored = 2000, words_stored = 1024 }\n"
 SIGN_COSINE = (2 / np.pi) ** 0.5  # of a vector with its signs; keeps similarities on their scale
 
 
-class WholeGallery:
-    """Every cell of every photo, and every word's residual, as floats."""
+class FloatGallery:
+    """The cells and the words' residuals that the preset keeps, as floats."""
 
     def __init__(self, describer: Describer, preset: Cascade, files: list[Path]) -> None:
         self.vocabulary = describer.model.vocabulary
@@ -35,31 +36,32 @@ class WholeGallery:
         for number, file in enumerate(files):
             pixels = read_photo(file).pixels
             views = [whole_view(pixels, side) for side in preset.cells.gallery_sides]
-            cells = Features.joined([describer.sight(view, preset.cells).cells for view in views])
-            words, residuals = self._residuals(cells, 1)
-            self.residuals[words, number], self.counts[number] = residuals, len(words)
+            sightings = [describer.sight(view, preset.cells) for view in views]
+            cells = Features.joined([each.cells for each in sightings])
+            maps = [each.strengths for each in sightings]
+            words, sums = self.vocabulary.longest_sums(
+                cells.descriptors, word_weights(maps), preset.cells.words_stored
+            )
+            self.residuals[words, number], self.counts[number] = unit(sums), len(words)
             cells.descriptors[:] *= SIGN_COSINE
-            self.photos[number] = cells, extent_of(pixels)
+            kept = np.flatnonzero(chosen_cells(maps, preset.cells.stored))
+            self.photos[number] = cells.take(kept), extent_of(pixels)
 
     def word_scores(self, cells: Features) -> Array:
-        words, residuals = self._residuals(cells, QUERY_WORDS_PER_CELL)
-        cosines = np.array([self.residuals[w] @ r for w, r in zip(words, residuals, strict=True)])
+        words, sums = self.vocabulary.most_used_sums(cells.descriptors)
+        cosines = np.array([self.residuals[w] @ r for w, r in zip(words, unit(sums), strict=True)])
         agreement = np.arcsin(cosines.clip(0, 1)) * 2 / np.pi  # what the signs estimate
-        sums = (agreement**KERNEL_POWER).sum(axis=0)
-        return np.asarray(sums / self.counts**COUNT_POWER / len(words) ** 0.5)
-
-    def _residuals(self, cells: Features, per_cell: int) -> tuple[Array, Floats]:
-        words, _, sums = self.vocabulary.residuals(cells.descriptors, per_cell)
-        return words, unit(sums)
+        totals = (agreement**KERNEL_POWER).sum(axis=0)
+        return np.asarray(totals / self.counts**COUNT_POWER / len(words) ** 0.5)
 
 
-def uncompressed_top1(photos: PhotoSet, out: Path) -> float:
-    (preset_file := out / "float.toml").write_text(FLOAT_PRESET)
+def float_top1(photos: PhotoSet, out: Path, changes: str = "") -> float:
+    (preset_file := out / "float.toml").write_text(FLOAT_PRESET + changes)
     recognizer = Recognizer.open(photos.pack(str(preset_file), out))
     pack, preset = recognizer.pack, recognizer.pack.manifest.preset
     assert isinstance(preset, Cascade) and pack.photo_count == len(photos.gallery.photos)
     describer = Describer(pack.model, recognizer.network)
-    gallery = WholeGallery(describer, preset, [photo.path for photo in photos.gallery.photos])
+    gallery = FloatGallery(describer, preset, [photo.path for photo in photos.gallery.photos])
 
     def first(file: Path) -> str:
         pixels, everything = read_photo(file).pixels, np.ones(pack.photo_count, bool)
@@ -82,7 +84,12 @@ def packed_top1(photos: PhotoSet, out: Path) -> float:
 def main() -> None:
     options = argument_parser(__doc__).parse_args()
     sets, rows = load_sets(options.photos), []
-    for name, top1 in (("int8, packed", packed_top1), ("float, whole", uncompressed_top1)):
+    forms: dict[str, Callable[[PhotoSet, Path], float]] = {
+        "As shipped": packed_top1,
+        "Float": float_top1,
+        "Float, every feature": functools.partial(float_top1, changes=EVERY_FEATURE),
+    }
+    for name, top1 in forms.items():
         with serial_libraries():
             values = [top1(photos, options.out) for photos in sets]
         rows.append([name, *(f"{value:.3f}" for value in [*values, np.mean(values)])])

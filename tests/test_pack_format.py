@@ -54,13 +54,15 @@ class Reader:
     def word_scores(self, cells):
         centroids, starts = self.array("model/words.centroids"), self.array("words/starts")
         nearest = np.linalg.norm(cells[:, None] - centroids, axis=2).argsort()[:, :2]
-        sums, words = np.zeros(len(self.array("photos/item"))), np.unique(nearest)
+        words = sorted(np.unique(nearest), key=lambda word: -(nearest == word).sum())[:200]
+        sums = np.zeros(len(self.array("photos/item")))
         for word in words:
             residual = (cells[(nearest == word).any(axis=1)] - centroids[word]).sum(axis=0)
-            signs = int.from_bytes(np.packbits(residual > 0).tobytes(), "big") >> 20
+            largest = np.argsort(-np.abs(residual[:44]))[:26].tolist()
             for posting in self.array("words/postings")[starts[word] : starts[word + 1]].tolist():
-                if (h := ((posting >> 20) ^ signs).bit_count()) <= 16:
-                    sums[posting % 2**20] += (1 - 2 * h / 44) ** 3
+                h = sum((posting >> (63 - d)) % 2 != (residual[d] > 0) for d in largest)
+                if h <= 8:
+                    sums[posting % 2**20] += ((26 - 2 * h) / (26 * 44) ** 0.5) ** 3
         return sums / self.array("words/counts") ** 0.35 / len(words) ** 0.5
 
     def fisher_vector(self, descriptors):
@@ -108,17 +110,24 @@ def test_vector_and_cells_are_those_of_the_views(reader, photo):
     vector, cells = reader.sight(photo, side)
     stored = reader.array("photos/vector")[PHOTO].view(np.int8)
     assert stored @ vector / (32 * len(vector) ** 0.5) == pytest.approx(1, abs=0.03)
-    records = np.frombuffer(reader.record("photos/cells", PHOTO), np.uint8).reshape(-1, 10)
-    columns, rows = ((records[:, :2] + 0.5) / 256 * cells.shape[1::-1]).astype(int).T
-    differing = ((cells[rows, columns] > 0) != np.unpackbits(records[:, 2:], axis=1)).sum(axis=1)
-    assert (differing < 6).mean() > 0.5 / len(sides)  # the rest are from the other views
+    record, view = reader.record("photos/cells", PHOTO), sides.index(side)
+    grids = np.frombuffer(record, "<u2", 2 * len(sides)).reshape(-1, 2).astype(int)
+    bits, ends = (
+        np.unpackbits(np.frombuffer(record[4 * len(sides) :], "u1")),
+        grids.prod(1).cumsum(),
+    )
+    masks = np.split(bits, ends)[:-1]
+    codes = bits[-(-ends[-1] // 8) * 8 :].reshape(-1, 64)
+    own = np.split(codes, np.cumsum([mask.sum() for mask in masks], dtype=int))[view]
+    assert len(codes) == reader.preset["cells"]["stored"]
+    assert ((cells[masks[view].reshape(grids[view]) > 0] > 0) == own).mean() > 0.95
 
 
 def test_word_search_gives_the_runtimes_scores(reader, stones, pack_path):
     query = np.asarray(Image.open(stones / "queries/stone-03.jpg"))
     cells = reader.sight(query, reader.preset["cnn"]["side"])[1].reshape(-1, 64)
     scores, pack = reader.word_scores(cells), Pack.open(pack_path)
-    expected = pack.inverted_file.scores(pack.model.vocabulary.aggregate(cells, 2))
+    expected = pack.inverted_file.scores(*pack.model.vocabulary.query_words(cells))
     np.testing.assert_allclose(scores, expected, rtol=0.02)
     assert scores.argmax() == PHOTO
 

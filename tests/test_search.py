@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, cosine
 
 from cippus import words as asmk
 from cippus.arrays import from_code, to_code, unit
@@ -8,19 +8,33 @@ from cippus.search import code_similarity, prominence, shortlist
 from cippus.words import InvertedFile, Vocabulary
 
 
-def plain_words(centroids, cells, per_cell):
-    """Each word's signs, by the definition."""
-    sums = {}
-    for cell, distances in zip(cells, cdist(cells, centroids), strict=True):
+def plain_words(centroids, cells, weights, per_cell):
+    """The weighted residuals of each word's cells, by the definition."""
+    words = {}
+    for cell, weight, distances in zip(cells, weights, cdist(cells, centroids), strict=True):
         for word in np.argsort(distances)[:per_cell]:
-            sums[word] = sums.get(word, 0) + cell - centroids[word]
-    return {word: np.sign(total[: asmk.SIGN_BITS]) for word, total in sums.items()}
+            words.setdefault(word, []).append(weight * (cell - centroids[word]))
+    return words
+
+
+def plain_stored(centroids, cells, weights, count):
+    sums = {w: sum(each) for w, each in plain_words(centroids, cells, weights, 1).items()}
+    longest = sorted(sums, key=lambda word: -np.linalg.norm(sums[word]))[:count]
+    return {word: np.sign(sums[word][: asmk.SIGN_BITS]) for word in longest}
+
+
+def plain_asked(centroids, cells):
+    words, asked = plain_words(centroids, cells, np.ones(len(cells)), 2), {}
+    for word in sorted(words, key=lambda word: (-len(words[word]), word))[: asmk.QUERY_WORDS]:
+        total = sum(words[word])[: asmk.SIGN_BITS]
+        total[np.argsort(np.abs(total))[: -asmk.COMPARED_BITS]] = 0
+        asked[word] = np.sign(total)
+    return asked
 
 
 def plain_score(query, photo):
-    shared = query.keys() & photo.keys()
-    near = [w for w in shared if (query[w] != photo[w]).sum() <= asmk.MAX_DISTANCE]
-    total = sum(np.mean(query[w] * photo[w]) ** asmk.KERNEL_POWER for w in near)
+    cosines = [1 - cosine(query[word], photo[word]) for word in query.keys() & photo.keys()]
+    total = sum(each**asmk.KERNEL_POWER for each in cosines if each > asmk.MIN_COSINE)
     return total / len(photo) ** asmk.COUNT_POWER / len(query) ** 0.5
 
 
@@ -28,20 +42,22 @@ def plain_score(query, photo):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_inverted_file_scores_as_the_definition_does(seed, block, monkeypatch):
     monkeypatch.setattr(asmk, "_BLOCK_POSTINGS", block)
+    monkeypatch.setattr(asmk, "QUERY_WORDS", 24)
     random = np.random.default_rng(seed)
     centroids = 0.5 * unit(random.standard_normal((37, 64), np.float32))
     photos = [unit(random.standard_normal((n, 64), np.float32)) for n in (1, 50, 13, 31, 9)]
     query = unit(photos[3] + 0.05 * random.standard_normal((31, 64), np.float32))
     vocabulary = Vocabulary(centroids)
-    stored = [vocabulary.aggregate(cells, 1) for cells in photos]
+    weighted = [(cells, random.uniform(0.5, 2, len(cells))) for cells in photos]
+    stored = [vocabulary.stored_words(*each, 20) for each in weighted]
     index = InvertedFile.of(np.concatenate(stored), np.array([len(s) for s in stored]), 37)
 
-    scores = index.scores(vocabulary.aggregate(query, 2))
+    scores = index.scores(*vocabulary.query_words(query))
 
-    asked = plain_words(centroids, query, 2)
-    assert scores == pytest.approx(
-        [plain_score(asked, plain_words(centroids, p, 1)) for p in photos]
-    )
+    asked = plain_asked(centroids, query)
+    plain = [plain_stored(centroids, *each, 20) for each in weighted]
+    assert scores == pytest.approx([plain_score(asked, each) for each in plain])
+    assert index.scores(stored[1]) == pytest.approx([plain_score(plain[1], p) for p in plain])
     assert scores.argmax() == 3
     for before, after in zip(stored, index.by_photo(), strict=True):
         assert sorted(before.tolist()) == after.tolist()

@@ -16,7 +16,7 @@ from cippus.describe import file_digest
 from cippus.errors import CippusError, PhotoError, cause
 from cippus.progress import in_parallel
 
-REVISION = 2  # raise it when graphs, training or descriptions change
+REVISION = 3  # raise it when graphs, training or descriptions change
 T = TypeVar("T")
 
 

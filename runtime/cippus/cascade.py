@@ -17,7 +17,6 @@ from cippus.search import code_similarity, prominence, shortlist
 from cippus.stopwatch import Stopwatch
 from cippus.verify import Verifier
 from cippus.views import View, aligned_view, whole_view
-from cippus.words import QUERY_WORDS_PER_CELL
 
 CELL_FLOOR = 0.35
 CORNER_WORTH = 3.0  # ORB matches by chance far less often than cells do
@@ -138,8 +137,8 @@ class Inquiry:
             self.findings.upright.append(self.verifier.fit(cells, photos))
 
     def _word_scores(self, cells: Features) -> Array:
-        words = self.describer.model.vocabulary.aggregate(cells.descriptors, QUERY_WORDS_PER_CELL)
-        return self.pack.inverted_file.scores(words)
+        words, masks = self.describer.model.vocabulary.query_words(cells.descriptors)
+        return self.pack.inverted_file.scores(words, masks)
 
     def _propose(self, word_scores: Array, count: int) -> Indices:
         """The best photos by this look and by all looks so far, in equal parts."""

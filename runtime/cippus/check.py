@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cippus.features import CORNER_BYTES
 from cippus.lookalikes import lookalikes
 from cippus.pack import Pack
 from cippus.text import counted
@@ -99,7 +100,7 @@ def _weak_photos(pack: Pack) -> Iterator[Finding]:
             kind, detail = "tiny", f"{info.width} × {info.height} pixels"
         elif 0 < info.sharpness < MIN_SHARPNESS:  # 0 is a photo that is flat nearly all over
             kind, detail = "blurred", f"sharpness {info.sharpness:.2f}"
-        elif (count := len(pack.features("corners", photo))) < expected:
+        elif (count := len(pack.record("photos/corners", photo)) // CORNER_BYTES) < expected:
             kind, detail = "plain", counted(count, "distinct point")
         else:
             continue

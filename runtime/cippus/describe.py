@@ -8,14 +8,16 @@ import cv2
 import numpy as np
 
 from cippus.arrays import Array, Floats, Indices, best, to_code, unit
+from cippus.cell_records import cells_record
 from cippus.engines import Network
 from cippus.errors import PhotoError
-from cippus.features import Features, corner_features, to_records
+from cippus.features import Features, corner_features, corners_record
 from cippus.keypoints import Detected, detect
 from cippus.model import Model
 from cippus.pack import Description, PhotoInfo
 from cippus.photo import Photo, Pixels, encode_jpeg, read_photo
 from cippus.preset import Cascade, Cells, Fusion
+from cippus.salience import chosen_cells, word_weights
 from cippus.stopwatch import Stopwatch
 from cippus.text import clean
 from cippus.views import View, extent_of, is_blank, square_view, whole_view
@@ -84,7 +86,7 @@ class Describer:
             codes = {"vector": vector.tobytes(), "fisher": fisher.tobytes()}
         return Description(
             PhotoInfo(name, digest, *photo.size, _sharpness(pixels)),
-            corners=to_records(corners, extent_of(pixels)),
+            corners=corners_record(corners, extent_of(pixels)),
             thumbnail=encode_jpeg(pixels, THUMBNAIL_PIXELS),
             **codes,
         )
@@ -94,16 +96,17 @@ class Describer:
         sightings = [
             self.sight(whole_view(pixels, side), settings) for side in settings.gallery_sides
         ]
-        cells = Features.joined([sighting.cells for sighting in sightings])
-        kept = best(-np.concatenate([_places_in_line(each) for each in sightings]), settings.stored)
-        words = self.model.vocabulary.aggregate(cells.descriptors, 1)[: settings.words_stored]
+        cells = np.concatenate([each.cells.descriptors for each in sightings])
+        maps = [each.strengths for each in sightings]
+        words = self.model.vocabulary.stored_words(cells, word_weights(maps), settings.words_stored)
+        kept = chosen_cells(maps, settings.stored)
         nearest = np.abs(np.subtract(settings.gallery_sides, preset.cnn.side)).argmin()
         vector = sightings[nearest].vector * (VECTOR_SCALE * preset.cnn.dimensions**0.5)
         return {
             "vector": np.rint(vector).clip(-127, 127).astype(np.int8).tobytes(),
             "fisher": self.fisher_code(found).tobytes() if preset.fisher else b"",
             "words": words.tobytes(),
-            "cells": to_records(cells.take(kept), extent_of(pixels)),
+            "cells": cells_record([each.shape for each in maps], kept, cells),
         }
 
     def fisher_code(self, found: Detected) -> Array:
@@ -123,14 +126,6 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise PhotoError(f"{path}: {error.strerror}") from None
-
-
-def _places_in_line(sighting: Sighting) -> Array:
-    """Cells that stand out from their neighbours come first, and finer views get more turns."""
-    strengths = sighting.strengths
-    salience = strengths / (cv2.blur(strengths, (3, 3)) + 1e-6) ** 0.8
-    ranks = np.argsort(np.argsort(-salience.ravel(), kind="stable"))
-    return np.asarray((ranks + 0.5) / strengths.size**0.6)
 
 
 def _spread(found: Detected, count: int) -> Indices:

@@ -1,7 +1,4 @@
-"""Local features, CNN cells and ORB corners alike: as a query has them, and as a pack stores them.
-
-A stored feature is x and y, a byte each across the photo; a corner's angle, a byte; and a code.
-"""
+"""Local features, CNN cells and ORB corners alike, and the corners as a pack stores them."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +9,6 @@ from cippus.arrays import Bytes, Floats, Indices, Points, from_code, to_code
 from cippus.keypoints import Detected
 from cippus.preset import Corners
 
-CELL_BYTES = 2 + 8
 CORNER_CODE_BYTES = 16  # ORB's first tests are its most telling
 CORNER_BYTES = 3 + CORNER_CODE_BYTES
 
@@ -47,20 +43,20 @@ def corner_features(found: Detected, settings: Corners) -> Features:
     )
 
 
-def to_records(features: Features, far: complex) -> bytes:
-    columns = [features.points.real / far.real, features.points.imag / far.imag]
-    if features.descriptors.shape[1] == 8 * CORNER_CODE_BYTES:
-        columns.append((np.angle(features.turns) / (2 * math.pi) + 0.5 / 256) % 1)
-    places = (np.stack(columns, axis=1) * 256).clip(0, 255).astype(np.uint8)
-    return np.hstack([places, to_code(features.descriptors)]).tobytes()
+def corners_record(corners: Features, far: complex) -> bytes:
+    """For each corner: x and y, a byte each across the photo; a byte of angle; and a code."""
+    angles = (np.angle(corners.turns) / (2 * math.pi) + 0.5 / 256) % 1
+    shares = np.stack([corners.points.real / far.real, corners.points.imag / far.imag, angles], 1)
+    places = (shares * 256).clip(0, 255).astype(np.uint8)
+    return np.hstack([places, to_code(corners.descriptors)]).tobytes()
 
 
-def from_records(records: Bytes, far: complex) -> Features:
-    x, y = (records[:, :2].T + np.float32(0.5)) / 256
-    has_angle = records.shape[1] == CORNER_BYTES
+def stored_corners(record: Bytes, far: complex) -> Features:
+    rows = record.reshape(-1, CORNER_BYTES)
+    x, y = (rows[:, :2].T + np.float32(0.5)) / 256
     return Features(
-        from_code(records[:, 2 + has_angle :]),
+        from_code(rows[:, 3:]),
         (x * far.real + 1j * far.imag * y).astype(np.complex64),
-        _TURNS[records[:, 2] * has_angle],
-        np.zeros(len(records), np.float32),
+        _TURNS[rows[:, 2]],
+        np.zeros(len(rows), np.float32),
     )

@@ -14,11 +14,13 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from cippus.archive import Archive
-from cippus.arrays import Array, Bytes
+from cippus.arrays import Array
+from cippus.cell_records import stored_cells
 from cippus.errors import PackError, cause
-from cippus.features import CELL_BYTES, CORNER_BYTES
+from cippus.features import CORNER_BYTES, Features, stored_corners
 from cippus.model import Model
 from cippus.preset import Cascade, Preset
+from cippus.views import extent
 from cippus.words import PHOTO_BITS, InvertedFile
 
 FORMAT = 1
@@ -139,9 +141,15 @@ class Pack:
         begin, end = self.arrays[f"{name}.starts"][index : index + 2].tolist()
         return self.archive.read(name, begin, end)
 
-    def features(self, kind: Literal["cells", "corners"], photo: int) -> Bytes:
-        width = CELL_BYTES if kind == "cells" else CORNER_BYTES
-        return np.frombuffer(self.record(f"photos/{kind}", photo), np.uint8).reshape(-1, width)
+    def features(self, kind: Literal["cells", "corners"], photo: int) -> tuple[Features, complex]:
+        """With the photo's extent."""
+        info, preset = self.info(photo), self.manifest.preset
+        far = extent(info.width, info.height)
+        record = np.frombuffer(self.record(f"photos/{kind}", photo), np.uint8)
+        if kind == "corners":
+            return stored_corners(record, far), far
+        assert isinstance(preset, Cascade)
+        return stored_cells(record, len(preset.cells.gallery_sides), far), far
 
     def info(self, photo: int) -> PhotoInfo:
         return self._decode("photos/info", photo, PhotoInfo)
@@ -188,7 +196,7 @@ class Pack:
             raise ValueError("an item is listed twice or has no photo")
         for name in ("photos/vector", "photos/fisher"):
             self._expect(name, "|u1", photos, self.arrays[name].shape[-1])
-        widths = {"photos/cells": CELL_BYTES, "photos/corners": CORNER_BYTES}
+        widths = {"photos/cells": 1, "photos/corners": CORNER_BYTES}
         for name in (*RECORDS, "items/metadata"):
             count = photos if name in RECORDS else items
             self._expect(f"{name}.starts", "<u8", count + 1)

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cippus.arrays import Array, Bytes, Floats, Indices, Points, from_code
-from cippus.features import Features, from_records
+from cippus.features import Features
 from cippus.geometry import Affine, Matches, fit_poses
 from cippus.pack import Pack
-from cippus.views import extent
 
 RIVAL_RANK = 3  # a match is telling by as much as it beats this-best item's match
 LONE_RIVAL = 0.1  # above the floor: stands in for that match where items and decoys are fewer
-MIN_WEIGHT = 0.02
+MIN_WEIGHT = 0.04
 MIN_INLIERS = 4
 
 
@@ -65,9 +64,7 @@ class Verifier:
 
     def gallery(self, photo: int) -> tuple[Features, complex]:
         if photo not in self._gallery:
-            info = self.pack.info(photo)
-            far = extent(info.width, info.height)
-            self._gallery[photo] = from_records(self.pack.features(self.kind, photo), far), far
+            self._gallery[photo] = self.pack.features(self.kind, photo)
         return self._gallery[photo]
 
     def _match(self, look: Features, photo: int) -> tuple[Array, ...]:

@@ -1,8 +1,8 @@
-// Local features, CNN cells and ORB corners alike: as a query has them, and as a pack stores them.
+// Local features, CNN cells and ORB corners alike, and the corners as a pack stores them.
 
-import { CELL_BYTES, CORNER_BYTES, CORNER_CODE_BYTES } from "cippus/features.js";
+import { CORNER_BYTES, CORNER_CODE_BYTES } from "cippus/features.js";
 import { fromCode, sum } from "./arrays.js";
-import { Complex, ONE } from "./complex.js";
+import { Complex } from "./complex.js";
 import { ORB_BYTES } from "./keypoints.js";
 
 /** @import { Floats } from "./arrays.js" */
@@ -41,24 +41,21 @@ export const cornerFeatures = (found, tolerance) => ({
 });
 
 /**
- * A record is x and y, a byte each across the photo; for a corner, a byte of angle; and a code.
- * @param {Uint8Array} records @param {"cells" | "corners"} kind @param {Complex} far
+ * For each corner: x and y, a byte each across the photo; a byte of angle; and a code.
+ * @param {Uint8Array} record @param {Complex} far
  */
-export function fromRecords(records, kind, far) {
-  const hasAngle = kind === "corners";
-  const width = hasAngle ? CORNER_BYTES : CELL_BYTES;
+export function storedCorners(record, far) {
   const place = (/** @type {number} */ index) => {
-    const at = index * width;
-    const [x, y] = [(records[at] + 0.5) / 256, (records[at + 1] + 0.5) / 256];
-    const turn = hasAngle ? Complex.turn((2 * Math.PI * records[at + 2]) / 256) : ONE;
+    const at = index * CORNER_BYTES;
+    const [x, y] = [(record[at] + 0.5) / 256, (record[at + 1] + 0.5) / 256];
+    const turn = Complex.turn((2 * Math.PI * record[at + 2]) / 256);
     return { point: new Complex(x * far.x, y * far.y), turn };
   };
-  const begin = hasAngle ? 3 : 2;
-  const [descriptors, depth] = [fromCode(records, width, begin, width), 8 * (width - begin)];
+  const descriptors = fromCode(record, CORNER_BYTES, 3, CORNER_BYTES);
+  const depth = 8 * CORNER_CODE_BYTES;
   // A query's corners are signs too, so products would tie, which `nearest` cannot have.
-  if (hasAngle) {
-    for (let i = 0; i < descriptors.length; i++)
-      descriptors[i] *= 1 - Math.floor(i / depth) * TIE_BREAK;
+  for (let i = 0; i < descriptors.length; i++) {
+    descriptors[i] *= 1 - Math.floor(i / depth) * TIE_BREAK;
   }
   return { descriptors, depth, place, far };
 }

@@ -2,8 +2,9 @@
 
 import { LONE_RIVAL, MIN_INLIERS, MIN_WEIGHT, RIVAL_RANK } from "cippus/verify.js";
 import { argmax, fromCode, max, sum, times } from "./arrays.js";
+import { storedCells } from "./cell_records.js";
 import { nearest } from "./engines/kernels.js";
-import { fromRecords } from "./features.js";
+import { storedCorners } from "./features.js";
 import { fitPose } from "./geometry.js";
 import { extent } from "./views.js";
 
@@ -13,7 +14,7 @@ import { extent } from "./views.js";
 
 /** Verifies one query, and keeps the gallery features that it has unpacked. */
 export class Verifier {
-  /** @type {Map<number, ReturnType<typeof fromRecords>>} */
+  /** @type {Map<number, ReturnType<typeof storedCorners>>} */
   #galleries = new Map();
 
   /**
@@ -76,11 +77,14 @@ export class Verifier {
   async #gallery(photo) {
     let gallery = this.#galleries.get(photo);
     if (!gallery) {
-      const [info, [records]] = await Promise.all([
+      const [info, [record]] = await Promise.all([
         this.pack.info(photo),
         this.pack.records(`photos/${this.kind}`, photo),
       ]);
-      gallery = fromRecords(records, this.kind, extent(info.width, info.height));
+      const far = extent(info.width, info.height);
+      const views = this.pack.manifest.preset.cells.gallery_sides.length;
+      gallery =
+        this.kind === "cells" ? storedCells(record, views, far) : storedCorners(record, far);
       this.#galleries.set(photo, gallery);
     }
     return gallery;

@@ -1,10 +1,12 @@
 // An inverted file of visual words: the aggregated selective match kernel of Tolias et al. 2013.
 
 import {
+  COMPARED_BITS,
   COUNT_POWER,
   KERNEL_POWER,
-  MAX_DISTANCE,
+  MIN_COSINE,
   PHOTO_BITS,
+  QUERY_WORDS,
   QUERY_WORDS_PER_CELL,
   SIGN_BITS,
 } from "cippus/words.js";
@@ -15,10 +17,11 @@ import { products } from "./engines/kernels.js";
 /** @import { Pack } from "./pack.js" */
 
 const PHOTO_MASK = (1 << PHOTO_BITS) - 1;
-const KERNEL = times(
-  MAX_DISTANCE + 1,
-  (distance) => (1 - (2 * distance) / SIGN_BITS) ** KERNEL_POWER,
-);
+/** By the number of differing signs. */
+const KERNEL = times(COMPARED_BITS, (differing) => COMPARED_BITS - 2 * differing)
+  .map((agreeing) => agreeing / Math.sqrt(COMPARED_BITS * SIGN_BITS))
+  .filter((cosine) => cosine > MIN_COSINE)
+  .map((cosine) => cosine ** KERNEL_POWER);
 
 export class InvertedFile {
   /** @param {ArrayBuffer[]} arrays */
@@ -45,41 +48,50 @@ export class InvertedFile {
     const { postings, starts, scales } = this;
     const words = await this.#aggregate(cells);
     const sums = new Float64Array(scales.length);
-    for (const [word, residual] of words) {
-      const signs = new DataView(toCode(residual).buffer);
-      const [high, low] = [signs.getInt32(0), signs.getInt32(4)];
+    for (const { word, residual } of words) {
+      const sizes = residual.map((value, d) => (d < SIGN_BITS ? Math.abs(value) : 0));
+      const least = sizes.toSorted()[sizes.length - COMPARED_BITS];
+      const [high, low] = halves(residual);
+      const [highMask, lowMask] = halves(sizes.map((size) => +(size >= least)));
       for (let at = 2 * starts[word], end = 2 * starts[word + 1]; at < end; at += 2) {
         const distance =
-          bitCount(postings[at + 1] ^ high) + bitCount((postings[at] ^ low) >>> PHOTO_BITS);
-        if (distance <= MAX_DISTANCE) sums[postings[at] & PHOTO_MASK] += KERNEL[distance];
+          bitCount((postings[at + 1] ^ high) & highMask) + bitCount((postings[at] ^ low) & lowMask);
+        if (distance < KERNEL.length) sums[postings[at] & PHOTO_MASK] += KERNEL[distance];
       }
     }
-    return sums.map((total, photo) => (total * scales[photo]) / Math.sqrt(words.size));
+    return sums.map((total, photo) => (total * scales[photo]) / Math.sqrt(words.length));
   }
 
-  /** Each word that the cells use, with the sum of their residuals. @param {Floats} cells */
+  /** The most used words, with the sums of their cells' residuals. @param {Floats} cells */
   async #aggregate(cells) {
     const { depth, offsets } = this;
     const table = await products(cells, this.centroids, depth);
-    /** @type {Map<number, Floats>} */
-    const residuals = new Map();
+    /** @type {Map<number, {word: number, count: number, residual: Floats}>} */
+    const used = new Map();
     for (let cell = 0; cell < cells.length / depth; cell++) {
       for (const word of nearestWords(table, cell * offsets.length, offsets)) {
-        const [residual, centroid] = [
-          residuals.get(word) ?? new Float32Array(depth),
-          this.#centroid(word),
-        ];
+        const entry = used.get(word) ?? { word, count: 0, residual: new Float32Array(depth) };
+        const [{ residual }, centroid] = [entry, this.#centroid(word)];
         for (let d = 0; d < depth; d++) residual[d] += cells[cell * depth + d] - centroid[d];
-        residuals.set(word, residual);
+        entry.count++;
+        used.set(word, entry);
       }
     }
-    return residuals;
+    return [...used.values()]
+      .sort((a, b) => b.count - a.count || a.word - b.word)
+      .slice(0, QUERY_WORDS);
   }
 
   /** @param {number} word */
   #centroid(word) {
     return this.centroids.subarray(word * this.depth, (word + 1) * this.depth);
   }
+}
+
+/** A vector's signs, where the high and the low half of a posting have them. @param {Floats} vector */
+function halves(vector) {
+  const code = new DataView(toCode(vector).buffer);
+  return [code.getInt32(0), code.getInt32(4) & ~PHOTO_MASK];
 }
 
 /** In one pass over a row of products. @param {Floats} table @param {number} start @param {Floats} offsets */
