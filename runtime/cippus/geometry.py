@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 
 from cippus.arrays import Array, Floats, Points
 
-SAMPLE = 48  # the heaviest matches propose and vote
-PAIR_OFFSETS = (1, 3, 8, 21)
+SAMPLE = 64  # the heaviest matches propose and vote
+PAIR_OFFSETS = (1, 2, 3, 5, 8, 13, 21, 31)
 MAX_SCALE = 6.0
 MIN_TURN_COSINE = 0.8  # a pose may disagree with a match's own rotation by 37 degrees
 MAX_SKEW = 0.4
 STIFFNESS = 0.01  # holds the affine fit to its start where the matches lie on one line
 SHIFT_STIFFNESS = 0.01  # as a share of that
 MIN_SPAN = 1.5  # in tolerances: nearer matches give a poor pose
-REFINEMENTS = 2
+REFINEMENTS = 3
 
 _FIRST = np.tile(np.arange(SAMPLE), len(PAIR_OFFSETS))
 _SECOND = (_FIRST + np.repeat(PAIR_OFFSETS, SAMPLE)) % SAMPLE

@@ -14,7 +14,7 @@ from cippus.pack import Pack
 
 RIVAL_RANK = 3  # a match is telling by as much as it beats this-best item's match
 LONE_RIVAL = 0.1  # above the floor: stands in for that match where items and decoys are fewer
-MIN_WEIGHT = 0.04
+MIN_WEIGHT = 0.02
 MIN_INLIERS = 4
 
 
