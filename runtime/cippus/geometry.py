@@ -113,22 +113,24 @@ def _propose(matches: Matches) -> Points:
     present = (size > _FIRST) & (size > _SECOND)
     first, second = _FIRST[present], _SECOND[present]
 
-    span, gallery_span = query[:, first] - query[:, second], gallery[:, first] - gallery[:, second]
+    span, gallery_span = (z.take(first, 1) - z.take(second, 1) for z in (query, gallery))
     a = span / (gallery_span + np.float32(1e-9))
     scale = np.abs(a)
     plausible = (
-        (weight[:, first] * weight[:, second] > 0)
-        & (np.abs(span) > MIN_SPAN * tolerance[:, first])
+        (weight.take(first, 1) * weight.take(second, 1) > 0)
+        & (np.abs(span) > MIN_SPAN * tolerance.take(first, 1))
         & (scale > 1 / MAX_SCALE)
         & (scale < MAX_SCALE)
-        & _turns_alike(a, turn[:, first])
-        & _turns_alike(a, turn[:, second])
+        & _turns_alike(a, turn.take(first, 1))
+        & _turns_alike(a, turn.take(second, 1))
     )
     for row in range(count):
-        if len(pairs := np.flatnonzero(plausible[row])):
-            slopes = a[row, pairs]
-            shifts = query[row, first[pairs]] - slopes * gallery[row, first[pairs]]
-            error = np.abs(slopes[:, None] * gallery[row] + shifts[:, None] - query[row])
-            winner = ((error < tolerance[row]) @ weight[row]).argmax()
+        if len(pairs := plausible[row].nonzero()[0]):
+            slopes, anchors = a[row].take(pairs), first.take(pairs)
+            shifts = query[row].take(anchors) - slopes * gallery[row].take(anchors)
+            offsets = slopes[:, None] * gallery[row]
+            offsets += shifts[:, None]
+            offsets -= query[row]
+            winner = ((np.abs(offsets) < tolerance[row]).astype(np.float32) @ weight[row]).argmax()
             poses[row] = slopes[winner], 0, shifts[winner]
     return poses
