@@ -31,7 +31,9 @@ def test_a_record_gives_back_the_places_and_signs_of_the_kept_cells(seed):
 def test_a_record_that_contradicts_itself_is_refused_before_memory_is_spent():
     grids, kept, descriptors, _ = some_cells(1)
     whole = cells_record(grids, kept, descriptors)
-    for record in (whole[:-8], whole + bytes(8), b"\xff" * 4 + whole[4:]):
+    vast = cells_record([(2000, 2000), *grids[1:]], kept[:0], descriptors[:0])
+    vast += bytes(-(-sum(r * c for r, c in [(2000, 2000), *grids[1:]]) // 8))
+    for record in (whole[:-8], whole + bytes(8), b"\xff" * 4 + whole[4:], vast):
         with pytest.raises(ValueError, match="wrong size"):
             stored_cells(np.frombuffer(record, np.uint8), len(grids), FAR)
 

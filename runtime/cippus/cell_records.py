@@ -9,6 +9,7 @@ from cippus.arrays import Array, Bytes, Floats, Points, from_code, to_code
 from cippus.features import Features
 
 CELL_CODE_BYTES = 8
+MAX_CELLS = 1 << 18  # twice what the largest preset's views have
 
 
 def cells_record(grids: Sequence[Sequence[int]], kept: Array, descriptors: Floats) -> bytes:
@@ -22,7 +23,7 @@ def stored_cells(record: Bytes, views: int, far: complex) -> Features:
     total = sum(rows * columns for rows, columns in grids)
     codes_start = 4 * views + -(-total // 8)
     kept = np.unpackbits(record[4 * views : codes_start]).view(bool).nonzero()[0]
-    if len(record) != codes_start + CELL_CODE_BYTES * len(kept):
+    if total > MAX_CELLS or len(record) != codes_start + CELL_CODE_BYTES * len(kept):
         raise ValueError("photos/cells has a record of the wrong size")
     shares = _centres(grids).take(kept)
     return Features(
