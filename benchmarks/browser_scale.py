@@ -14,6 +14,7 @@ from playwright.sync_api import Page, Playwright, sync_playwright
 
 from benchmarks.browser_driver import phone, processes, serving
 from benchmarks.sets import markdown
+from cippus.cell_records import CELL_CODE_BYTES
 from cippus.pack import Description, Pack
 from cippus.pack_writer import write_pack
 from cippus.words import PHOTO_MASK, WORD
@@ -36,13 +37,15 @@ def padded(pack: Pack, path: Path, photos: int) -> Path:
     """The pack, filled up with items of real sizes whose codes are noise."""
     random, entries = np.random.default_rng(0), list(pack.entries())
 
-    def noise(like: Description) -> Description:
+    def noise(photo: int) -> Description:
+        like, cells = entries[photo][1], len(pack.features("cells", photo)[0]) * CELL_CODE_BYTES
         words = np.frombuffer(like.words, WORD).copy()
         words["signs"] = np.frombuffer(random.bytes(8 * len(words)), "<u8") & ~PHOTO_MASK
-        codes = {k: random.bytes(len(getattr(like, k))) for k in ("fisher", "cells", "corners")}
+        codes = {k: random.bytes(len(getattr(like, k))) for k in ("fisher", "corners")}
+        codes["cells"] = like.cells[:-cells] + random.bytes(cells)
         return replace(like, words=words.tobytes(), vector=bytes(len(like.vector)), **codes)
 
-    fillers = ((f"#{n}", noise(entries[n % len(entries)][1])) for n in range(len(entries), photos))
+    fillers = ((f"#{n}", noise(n % len(entries))) for n in range(len(entries), photos))
     metadata = {item: pack.metadata(number) for number, item in enumerate(pack.items)}
     with path.open("wb") as file:
         write_pack(file, pack.model, itertools.chain(entries, fillers), metadata, thumbnails=True)

@@ -15,7 +15,7 @@ from cippus.fisher import Bernoulli
 from cippus.model import Model
 from cippus.pack import Pack
 from cippus.preset import Fisher, Fusion
-from cippus_export import export_parts
+from cippus_export import export_parts, int8_twins
 from cippus_export.convert import float_graph
 from cippus_export.coreml import check_spec
 from cippus_export.drift import checked_cosine, run_as_half, run_file, run_torch
@@ -110,6 +110,14 @@ def test_int8_ranges_cover_every_photo_not_only_the_first(reduced, tmp_path, kin
         (tmp_path / f"cnn.{kind}").write_bytes(graph)
         outputs += run_file(tmp_path / f"cnn.{kind}", [{"image": lively}])
     assert agreement(*outputs) > 0.98
+
+
+def test_numbers_that_do_not_fit_the_onnx_graph_are_not_taken(recognizer, monkeypatch):
+    onnx, tflite = (bytes(recognizer.pack.model.graphs[f"int8.{k}"]) for k in ("onnx", "tflite"))
+    image = np.random.default_rng(0).integers(0, 256, (1, 64, 64, 3)).astype("f4")
+    monkeypatch.setattr(int8_twins, "UNSIGNED", 100)
+    assert int8_twins._with_numbers(onnx, tflite) != onnx
+    assert int8_twins.onnx_twin(onnx, tflite, image) == onnx
 
 
 def test_other_weights_are_refused(cli, reduced, tmp_path):

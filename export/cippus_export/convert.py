@@ -43,7 +43,7 @@ def device_graphs(
     if images and "int8.tflite" in graphs:
         from cippus_export.int8_twins import onnx_twin
 
-        graphs["int8.onnx"] = onnx_twin(graphs["int8.onnx"], graphs["int8.tflite"])
+        graphs["int8.onnx"] = onnx_twin(graphs["int8.onnx"], graphs["int8.tflite"], images[0])
     return graphs
 
 

@@ -12,7 +12,10 @@ import onnx
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools.flatbuffer_utils import read_model_from_bytearray
 
-from cippus.arrays import Array
+from cippus.arrays import Array, Floats
+from cippus.engines import agreement
+from cippus.engines.litert import InterpreterEngine
+from cippus.engines.onnx import OnnxEngine
 
 CODES = schema.BuiltinOperator
 ONNX_AXES = {CODES.CONV_2D: (0, 3, 1, 2), CODES.DEPTHWISE_CONV_2D: (3, 0, 1, 2)}
@@ -37,11 +40,21 @@ def share_ranges_of_sums(graph: bytes, ranges: Ranges) -> None:
             ranges[name][end] = widest([ranges[each][end] for each in group], axis=0)
 
 
-def onnx_twin(graph: bytes, tflite: bytes) -> bytes:
-    """An int8 ONNX graph with the TFLite graph's numbers; unchanged if their layers differ."""
+def onnx_twin(graph: bytes, tflite: bytes, image: Floats) -> bytes:
+    """An int8 ONNX graph with the TFLite graph's numbers, if that brings their outputs closer.
+
+    It does not where a converter has folded other operations into the convolutions.
+    """
+    twin = _with_numbers(graph, tflite)
+    wanted = InterpreterEngine(tflite, "", 1).run(image)
+    before, after = (agreement(OnnxEngine(g, "", 1).run(image), wanted) for g in (graph, twin))
+    return twin if after >= before else graph
+
+
+def _with_numbers(graph: bytes, tflite: bytes) -> bytes:
     model, source = onnx.load_from_string(graph), read_model_from_bytearray(tflite)
     stored = {tensor.name: tensor for tensor in model.graph.initializer}
-    maker = {name: node for node in model.graph.node for name in node.output}
+    maker = {n.output[0]: n for n in model.graph.node if n.op_type == "DequantizeLinear"}
     taker = {name: node for node in model.graph.node for name in node.input}
 
     def read(name: str) -> Array:
@@ -59,7 +72,7 @@ def onnx_twin(graph: bytes, tflite: bytes) -> bytes:
         result = taker.get(node.output[0])
         if not result or result.op_type != "QuantizeLinear" or len(inputs) < 2:
             continue
-        if node.op_type == "Conv":
+        if node.op_type == "Conv" and inputs[1][0] in stored:
             own = read(inputs[1][0])
             shares = [np.mean(w == own) if w.shape == own.shape else 0 for w, _ in convolutions]
             if max(shares, default=0) < MIN_EQUAL:
@@ -72,7 +85,7 @@ def onnx_twin(graph: bytes, tflite: bytes) -> bytes:
             write(result.input[1:], *_grid(after))
         elif node.op_type == "Add":
             first, second = ([read(name) for name in names[1:]] for names in inputs)
-            if first and np.array_equal(first, second):
+            if np.array_equal(first, second):
                 write(result.input[1:], *first)
     return bytes(model.SerializeToString())
 
