@@ -36,9 +36,10 @@ class Visit:
 def padded(pack: Pack, path: Path, photos: int) -> Path:
     """The pack, filled up with items of real sizes whose codes are noise."""
     random, entries = np.random.default_rng(0), list(pack.entries())
+    cell_counts = [len(pack.features("cells", photo)[0]) for photo in range(len(entries))]
 
     def noise(photo: int) -> Description:
-        like, cells = entries[photo][1], len(pack.features("cells", photo)[0]) * CELL_CODE_BYTES
+        like, cells = entries[photo][1], cell_counts[photo] * CELL_CODE_BYTES
         words = np.frombuffer(like.words, WORD).copy()
         words["signs"] = np.frombuffer(random.bytes(8 * len(words)), "<u8") & ~PHOTO_MASK
         codes = {k: random.bytes(len(getattr(like, k))) for k in ("fisher", "corners")}
